@@ -1,10 +1,12 @@
-"""Simulated tables of other properties, with the thresholds, blanks and bad rows of real ones.
+"""Simulated tables of any size, with the thresholds, blanks and bad rows of real ones.
 
 The formulas have metallurgical shapes and invented coefficients. Each table's last column is its target.
 """
 
 import numpy as np
 import pandas as pd
+
+from steelflow.steel.ms_equations import EQUATIONS
 
 _HIGHEST = {"C": 0.6, "Mn": 1.8, "Si": 1.5, "Cr": 2.5, "Ni": 3.0, "Mo": 0.6, "V": 0.2}
 
@@ -19,6 +21,36 @@ def _steels(random, rows):
 
 def _measured(random, values, scatter):
     return values + scatter * random.standard_t(4, len(values))
+
+
+def martensite_start(random, rows):
+    tops = {"C": 1, "Mn": 3, "Si": 1.5, "Cr": 8, "Ni": 8, "Mo": 2, "V": 0.5, "Co": 3, "Al": 1, "Cu": 1}
+    s = pd.DataFrame({name: (top * random.random(rows) ** 2).round(3) for name, top in tops.items()})
+    ms = EQUATIONS["barbier"].kelvin(s) + 6 * s.C * s.Cr + random.normal(0, 10, rows)
+    return s.assign(**{"Ms (K)": ms.round(1)})
+
+
+def creep_life(random, rows, tests_a_heat=11):
+    heats = _steels(random, -(-rows // tests_a_heat))
+    heats["Tempering temperature (°C)"] = tempering = random.choice(np.arange(660, 781, 20), len(heats))
+    advantage = 0.15 * heats.Mo + 0.5 * np.sqrt(heats.V) + 0.03 * heats.Cr - 0.0008 * (tempering - 720)
+    advantage += random.normal(0, 0.02, len(heats))
+    heat = np.arange(rows) // tests_a_heat
+    celsius = random.choice(np.arange(500, 651, 25), rows)
+    decades = 0.45 - 0.004 * (celsius - 500) + random.uniform(-0.25, 0.15, rows)
+    stress = (70 * 10 ** (decades + advantage.to_numpy()[heat])).round()
+    life = (21_000 - 5_000 * decades - 1_500 * decades**2) / (celsius + 273) - 20
+    return (
+        heats.iloc[heat]
+        .reset_index(drop=True)
+        .assign(
+            **{
+                "Test temperature (°C)": celsius,
+                "Stress (MPa)": stress,
+                "Rupture life (h)": (10 ** (life + random.normal(0, 0.12, rows))).round(1),
+            }
+        )
+    )
 
 
 def bainite_start(random, rows):

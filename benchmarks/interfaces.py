@@ -1,0 +1,148 @@
+"""Every command, its Python function and the served model, on simulated tables that nothing was tuned on.
+
+python benchmarks/interfaces.py [ROWS ...]
+
+A command's time is that of its whole process. A function's leaves out the imports, but not loading the model.
+"""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import requests
+from generated_properties import creep_life, martensite_start
+from timing import STEELFLOW, run, seconds_of
+
+from steelflow import api
+
+SIZES = (200, 5000)
+CANDIDATES_A_ROW = 10
+STEEL = {"C": 0.3, "Mn": 0.8, "Si": 0.25, "Cr": 1, "Ni": 0.5, "Mo": 0.2}
+RANGED = STEEL | {"C": "0.3..0.4", "Mn": "0.7..1", "Cr": "0.8..1.1"}
+SWEPT = STEEL | {"C": "0.1..0.6"}
+TESTED = STEEL | {"temperature": "600C", "stress": 100}
+SPACE = {"temperature": "500..650C step 25", "stress": "40..240 step 10"}
+
+
+def flags(values):
+    return shlex.join(f"--set={name}={value}" for name, value in values.items())
+
+
+def write_tables(rows):
+    random, asked = np.random.default_rng(rows), CANDIDATES_A_ROW * rows
+    martensite_start(random, rows).to_csv("ms.csv", index=False)
+    (creep := creep_life(random, rows)).to_csv("creep.csv", index=False)
+    martensite_start(random, asked).iloc[:, :-1].to_csv("ms-new.csv", index=False)
+    creep_life(random, asked, tests_a_heat=1).iloc[:, :-1].to_csv("creep-new.csv", index=False)
+    creep.iloc[: rows // 10, :-3].to_csv("steels.csv", index=False)
+    periods = {"Temperature (°C)": random.uniform(540, 580, rows), "Stress (MPa)": 60, "Hours": 24}
+    pd.DataFrame(periods).round(1).to_csv("service.csv", index=False)
+    creep.iloc[:5].assign(**{"Stress (MPa)": lambda tests: tests["Stress (MPa)"] + 1}).to_csv(
+        "results.csv", index=False
+    )
+
+
+def training():
+    """A command, and the same from Python with another name and seed, so that no result is reused."""
+    other = {"name": "other", "seed": 1}
+    yield "compare ms.csv --models auto", partial(api.compare, "ms.csv", models=["auto"], **other)
+    yield "compare creep.csv --models auto", partial(api.compare, "creep.csv", models=["auto"], **other)
+    yield "learn creep.csv --rounds 10", partial(api.learn, "creep.csv", rounds=10, **other)
+    yield "reproduce ms ms.csv --seeds 1", partial(api.reproduce, "ms", "ms.csv", seeds=1, seed=1)
+    yield (
+        "reproduce creep creep.csv --rounds 10",
+        partial(api.reproduce, "creep", "creep.csv", rounds=10, seed=1),
+    )
+
+
+def answering():
+    yield "data check creep.csv", partial(api.check_table, "creep.csv")
+    yield "models", api.list_models
+    yield "champion ms 1", partial(api.set_champion, "ms", 1)
+    for model, values in (("equations", STEEL), ("ms", STEEL), ("creep", TESTED)):
+        yield f"predict {model} {flags(values)}", partial(api.predict, model, values=values)
+    for model, table in (("equations", "ms-new.csv"), ("ms", "ms-new.csv"), ("creep", "creep-new.csv")):
+        yield f"predict {model} {table} --out answers.csv", partial(api.predict, model, table)
+    strength = partial(api.strength, "creep", temperature="600C")
+    yield f"strength creep --temperature 600C {flags(STEEL)}", partial(strength, values=STEEL)
+    yield "strength creep steels.csv --temperature 600C", partial(strength, "steels.csv")
+    yield f"life creep service.csv {flags(STEEL)}", partial(api.life, "creep", "service.csv", values=STEEL)
+    yield "fit creep.csv --temperature 600C", partial(api.fit, "creep.csv", temperature="600C")
+    for name, values in (("spec", RANGED), ("quench", STEEL), ("sweep", SWEPT), ("explain", STEEL)):
+        yield f"{name} ms {flags(values)}", partial(getattr(api, name), "ms", values=values)
+    yield f"explain creep {flags(TESTED)}", partial(api.explain, "creep", values=TESTED)
+    yield (
+        f"campaign start creep.csv --name lab --heats all {flags(SPACE)}",
+        partial(api.start_campaign, "creep.csv", name="other-lab", heats=["all"], space=SPACE, seed=1),
+    )
+    yield "campaign suggest lab --furnaces 10", partial(api.suggest_tests, "other-lab", furnaces=10)
+    yield "campaign record lab results.csv", partial(api.record_results, "other-lab", "results.csv")
+    yield "campaign status lab", partial(api.campaign_status, "other-lab")
+    yield "export ms --out ms.zip", partial(api.export_experiment, "ms", "other.zip")
+    yield "import ms.zip --name copy", partial(api.import_experiment, "other.zip", name="other-copy")
+
+
+def served(model):
+    """Seconds to answer one steel, and a whole table, over HTTP."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    table = pd.read_csv(f"{model}-new.csv")
+    store = {"MLFLOW_TRACKING_URI": f"sqlite:///{os.environ['STEELFLOW_HOME']}/mlflow.db"}
+    path = {"PATH": f"{STEELFLOW.parent}{os.pathsep}{os.environ['PATH']}"}
+    command = f"mlflow models serve -m models:/{model}@champion --env-manager local --port {port}"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = psutil.Popen(command.split(), env=os.environ | store | path, **quiet)
+
+    def ask(steels):
+        body = {"dataframe_split": steels.to_dict("split", index=False)}
+        requests.post(f"http://127.0.0.1:{port}/invocations", json=body, timeout=600).raise_for_status()
+
+    try:
+        while server.poll() is None:
+            with suppress(requests.ConnectionError):
+                ask(table[:1])
+                break
+            time.sleep(0.2)
+        yield f"served {model}, one steel", min(seconds_of(ask, table[:1]) for _ in range(5))
+        yield f"served {model}, {model}-new.csv", seconds_of(ask, table)
+    finally:
+        for process in (*server.children(recursive=True), server):
+            process.kill()
+
+
+def measure(sizes=SIZES, skip=()):
+    """Rows of the work, the table's size, and the seconds of the command and of the function."""
+    for rows in sizes:
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
+            write_tables(rows)
+            # Training from Python is the command's own code, and takes minutes on a large table.
+            slow = [(words, function if rows == min(sizes) else None) for words, function in training()]
+            for words, function in (*slow, *answering()):
+                if words.split()[0] not in skip:
+                    command = run(STEELFLOW, *shlex.split(words))
+                    work = words.partition(" --set")[0].partition(" '--set")[0]
+                    yield work, rows, command, seconds_of(function) if function else np.nan
+            for model in ("ms", "creep"):
+                for work, seconds in served(model):
+                    yield work, rows, np.nan, seconds
+
+
+def show(sizes=SIZES, skip=()):
+    print("| Work | Rows | Command (s) | Python or HTTP (s) |\n|---|---|---|---|")
+    for found in measure(sizes, skip):
+        print("| {} | {:,} | {:.1f} | {:.2f} |".format(*found).replace("nan", ""), flush=True)
+
+
+if __name__ == "__main__":
+    show([int(rows) for rows in sys.argv[1:]] or SIZES)
