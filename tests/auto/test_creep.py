@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from steelflow import storage
 from steelflow.auto import processes
@@ -32,6 +33,14 @@ def test_every_quantile_falls_with_stress_and_temperature_for_any_steel(creep):
     assert_physical(trained.model, training.X.iloc[0][["C", "Cr", "Mo"]].to_dict(), training.heats[0])
     for carbon, chromium, molybdenum in np.random.default_rng(1).uniform(0, [1, 30, 6], (3, 3)):
         assert_physical(trained.model, {"C": carbon, "Cr": chromium, "Mo": molybdenum}, "new")
+
+
+def test_many_steels_on_two_threads_get_the_answers_that_each_gets_alone(creep, creep_tests):
+    model, X = creep[2].model, creep_tests(5, 1100, 1).X
+    with threadpool_limits(2):
+        together = model.predict_quantiles(X, LEVELS)
+    for row in (0, 300, 700, 1099):
+        assert together[row] == pytest.approx(model.predict_quantiles(X.iloc[[row]], LEVELS)[0], rel=1e-6)
 
 
 def test_life_falls_even_where_the_tests_say_that_it_rises(creep_tests):

@@ -28,7 +28,7 @@ class CreepCommittee(Committee[Surfaces]):
     """Life given the stress, strength given the life, and trees: each learns what the backbone misses."""
 
     members = ("life process", "strength process", "extra trees")
-    chunk_rows = 128
+    chunk_rows = 256
 
     def __init__(
         self, sample: Sample, recipe: Recipe, seed: int, parent: Self | None = None, *, retune: bool = True
@@ -114,11 +114,11 @@ class CreepCommittee(Committee[Surfaces]):
         if not (stopped := stop_early(sample)):
             return USUAL_BEND
         earlier, later = CreepCommittee(stopped[0], recipe, seed, self), sample.take(stopped[1])
-        predicted, reach = [], []
-        for surfaces in earlier.consult_in_chunks(later.X, later.heats):
-            predicted.append(surfaces.by_row().means[:2].mean(axis=0))
-            reach.append(surfaces.reach[surfaces.steel_of_row])
-        return fitted_bend(later, np.concatenate(predicted), np.concatenate(reach))
+
+        def life_and_reach(surfaces: Surfaces) -> tuple[Floats, Floats]:
+            return surfaces.by_row().means[:2].mean(axis=0), surfaces.reach[surfaces.steel_of_row]
+
+        return fitted_bend(later, *np.hstack(earlier.consult_in_chunks(later.X, later.heats, life_and_reach)))
 
     @property
     def _for_trees(self) -> Bools:

@@ -4,11 +4,11 @@ As each term is a kernel of the steel times a kernel of the conditions, a steel'
 matrix product. A lot is a heat in one heat treatment.
 """
 
-import math
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from steelflow.arrays import Bools, Floats
 from steelflow.auto.creep_kernel import ADDITIVE, ALIKE, CONDITION_COLUMNS, HEAT, STEEL_FACTORS, noise_scale
@@ -63,8 +63,7 @@ class _Block:
         self.conditions, self.condition_of_row = np.unique(conditions, axis=0, return_inverse=True)
         _, first, self.lot_of_row = np.unique(steels, axis=0, return_index=True, return_inverse=True)
         self.lots = rows[first]
-        by_lot = np.zeros((len(self.lots), len(self.conditions)))
-        np.add.at(by_lot, (self.lot_of_row, self.condition_of_row), weights)
+        by_lot = csr_array((weights, (self.lot_of_row, self.condition_of_row)))
 
         @cache
         def at_nodes(place: int) -> Floats:
@@ -79,8 +78,8 @@ class _Block:
         self.of_conditions = Kernel(kernel.factors, tuple(terms))
         for number, (steel, *_) in enumerate(kernel.signal_terms):
             term = terms[number]
-            start = np.full((len(self.conditions), len(nodes)), kernel.amplitude(term))
-            pull = by_lot @ math.prod(map(at_nodes, kernel.varying(term)), start=start)
+            tables = [*map(at_nodes, kernel.varying(term))] or [np.ones((len(self.conditions), len(nodes)))]
+            pull = kernel.amplitude(term) * (by_lot @ reduce(np.multiply, tables))
             if steel in STEEL_FACTORS:
                 self.pulls[steel] += pull
                 self.priors[steel] += self.of_conditions.only(number).diagonal(nodes)

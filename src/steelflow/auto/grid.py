@@ -5,6 +5,7 @@ to the next, so does its interpolation, at every temperature and stress.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,7 +95,12 @@ class Places:
 
 def lowered(surfaces: Floats) -> Floats:
     """No node above a milder one."""
-    return np.minimum.accumulate(np.minimum.accumulate(surfaces, axis=-1), axis=-2)
+    # With the grid's axes first, each step is one long run of memory: far faster than `minimum.accumulate`.
+    nodes = np.moveaxis(surfaces, (-2, -1), (0, 1)).copy()
+    for lines in (nodes, nodes.swapaxes(0, 1)):
+        for milder, harsher in pairwise(lines[..., None]):
+            np.minimum(milder, harsher, out=harsher)
+    return np.moveaxis(nodes, (0, 1), (-2, -1))
 
 
 def raised(surfaces: Floats) -> Floats:

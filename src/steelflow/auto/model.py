@@ -112,8 +112,5 @@ class Auto(Model):
     def _in_chunks(
         self, X: pd.DataFrame, heats: Labels | None, width: int, read: Callable[[Opinions], list[Floats]]
     ) -> Floats:
-        found, start = np.empty((len(X), width)), 0
-        for opinions in self.committee_.consult_in_chunks(X, heats):
-            chunk = np.transpose(read(opinions))
-            found[start : start + len(chunk)], start = chunk, start + len(chunk)
-        return found
+        chunks = self.committee_.consult_in_chunks(X, heats, lambda opinions: np.transpose(read(opinions)))
+        return np.concatenate([np.empty((0, width)), *chunks])

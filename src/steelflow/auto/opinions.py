@@ -1,6 +1,6 @@
 """What a committee of models thinks of some rows, before its members are blended."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -11,6 +11,7 @@ from steelflow.arrays import Bools, Floats, Ints, Labels
 from steelflow.properties import Recipe
 from steelflow.sample import Sample
 from steelflow.storage import Storable
+from steelflow.threads import in_threads
 
 
 def weighed(weights: Floats, values: Floats) -> Floats:
@@ -49,6 +50,7 @@ class Opinions(Storable):
 
 
 Found = TypeVar("Found", bound=Opinions, covariant=True)
+Reading = TypeVar("Reading")
 
 
 class Committee(Storable, Generic[Found]):
@@ -68,10 +70,16 @@ class Committee(Storable, Generic[Found]):
     def consult(self, X: pd.DataFrame, heats: Labels | None) -> Found:
         raise NotImplementedError
 
-    def consult_in_chunks(self, X: pd.DataFrame, heats: Labels | None) -> Iterator[Found]:
-        for start in range(0, len(X), self.chunk_rows):
+    def consult_in_chunks(
+        self, X: pd.DataFrame, heats: Labels | None, read: Callable[[Found], Reading]
+    ) -> list[Reading]:
+        """What `read` takes from the opinions of each chunk of rows, which are too large to keep."""
+
+        def chunk(start: int) -> Reading:
             rows = slice(start, start + self.chunk_rows)
-            yield self.consult(X.iloc[rows], None if heats is None else np.asarray(heats[rows]))
+            return read(self.consult(X.iloc[rows], None if heats is None else np.asarray(heats[rows])))
+
+        return in_threads(chunk, range(0, len(X), self.chunk_rows))
 
     def notes(self) -> tuple[str, ...]:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """Fitting a Gaussian process to measurements of which some are misreported and some are lower bounds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ import pandas as pd
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.models.censoring import hazard
 from steelflow.models.gp import GaussianProcess, Kernel, Parameter, constant
+from steelflow.models.gp.exact import lower_signal
+from steelflow.models.gp.process import EXACT_ROWS
 
 _LEARNING_ROWS, _POLISHING_ROWS = 900, 2200
 _ROWS_A_HEAT = 8  # enough to learn how a heat's own tests vary
@@ -40,9 +42,11 @@ class Measurements:
     heats: Ints  # numbered from zero
     runout: Bools
 
-    def process(self, kernel: Kernel, rows: Ints | Bools, max_steps: int = 0) -> GaussianProcess:
-        process = GaussianProcess(kernel, normalise=False, max_steps=max_steps, tolerance=_TOLERANCE)
-        return process.fit(self.X[rows], self.y[rows], self.noise_scale[rows])
+    def learn(self, kernel: Kernel, rows: Ints, max_steps: int) -> Kernel:
+        from steelflow.models.gp.optimiser import learn  # loads Numba
+
+        rows = np.random.default_rng(0).permutation(rows)
+        return learn(kernel, self.X[rows], self.y[rows], self.noise_scale[rows], max_steps, _TOLERANCE)[0]
 
     def some(self, count: int, seed: int) -> Ints:
         """Finished tests: a few from each of many heats, then the rest of theirs."""
@@ -54,18 +58,26 @@ class Measurements:
 
 
 def learn_kernel(start: Kernel, tests: Measurements, seed: int) -> Kernel:
-    return tests.process(start, tests.some(_LEARNING_ROWS, seed), max_steps=12).kernel_
+    return tests.learn(start, tests.some(_LEARNING_ROWS, seed), max_steps=12)
 
 
 def polish_kernel(kernel: Kernel, tests: Measurements, seed: int) -> Kernel:
     """A few more steps on many more rows, which only the final model can afford."""
-    return tests.process(kernel, tests.some(_POLISHING_ROWS, seed), max_steps=3).kernel_
+    return tests.learn(kernel, tests.some(_POLISHING_ROWS, seed), max_steps=3)
 
 
 def condition(kernel: Kernel, tests: Measurements) -> Fitted:
     """Each heat has its own scatter, a wild row counts for little, and a run-out pushes only upwards."""
     X, y, runout, ended = tests.X, tests.y, tests.runout, ~tests.runout
-    residuals, variances = tests.process(kernel, ended).held_out()
+    # Only the targets and the noise change from one fit to the next.
+    signal = lower_signal(kernel, X) if len(X) <= EXACT_ROWS else None
+
+    def fit(rows: Bools, targets: Floats, scales: Floats) -> GaussianProcess:
+        own = signal if signal is None or rows.all() else signal[np.ix_(rows, rows)]
+        process = GaussianProcess(kernel, normalise=False, max_steps=0)
+        return process.fit(X[rows], targets[rows], scales[rows], own)
+
+    residuals, variances = fit(ended, y, tests.noise_scale).held_out()
     surprise = residuals**2 / variances
     # The share of a residual's variance that is scatter is how much it tells of the scatter.
     telling = kernel.noise * tests.noise_scale[ended] / variances
@@ -77,8 +89,7 @@ def condition(kernel: Kernel, tests: Measurements) -> Fitted:
 
     scales, targets, completed = noise_scale.copy(), y.copy(), y.copy()
     scales[ended] *= np.maximum(surprise / _WILD**2, 1.0) ** 2
-    weighed = replace(tests, y=targets, noise_scale=scales)
-    process = weighed.process(kernel, ended)
+    process = fit(ended, targets, scales)
 
     # Newton's steps to the most probable curve. Its mean would be higher: wherever nothing has broken yet, a
     # bound cuts off only the low side of what is unknown, and so promises lives that no test has shown.
@@ -90,5 +101,5 @@ def condition(kernel: Kernel, tests: Measurements) -> Fitted:
         weight = np.clip(excess * (excess - shortfall), 1 / _IGNORED, 1.0)
         completed[runout], targets[runout] = mean + deviation * excess, mean + deviation * excess / weight
         scales[runout] = noise_scale[runout] / weight
-        process = weighed.process(kernel, ended | (scales < _IGNORED * noise_scale / 2))
+        process = fit(ended | (scales < _IGNORED * noise_scale / 2), targets, scales)
     return Fitted(process, completed, scales, scatter)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
@@ -75,9 +76,7 @@ def rehearse(
 
     def predict(fold: int, rows: Ints) -> list[Opinions]:
         committee = type(final)(sample.take(folds != fold), recipe, seed, final, retune=retune)
-        return [
-            each.by_row() for each in committee.consult_in_chunks(sample.X.iloc[rows], sample.heats[rows])
-        ]
+        return committee.consult_in_chunks(sample.X.iloc[rows], sample.heats[rows], methodcaller("by_row"))
 
     rows = np.empty(0, dtype=np.int64)
     none = np.empty(0)

@@ -114,6 +114,18 @@ def test_the_approximation_is_the_exact_posterior_of_its_own_covariance(small_bl
     thirds = np.arange(150) % 3
     first = np.linalg.solve(inverse[::3, ::3], weights[::3])
     assert_allclose(process.held_out(thirds)[0][::3], first, atol=1e-5)
+    assert_allclose(process.held_out(), [weights, np.ones(150)] / inverse.diagonal(), atol=1e-5)
+
+
+def test_a_given_signal_changes_nothing_and_is_not_changed():
+    X, y = creep_like(60)
+    signal, noise_scale = np.tril(KERNEL(X)), np.linspace(0.5, 2, 60)
+    given, built = fixed().fit(X, y, noise_scale, signal), fixed().fit(X, y, noise_scale)
+    assert_allclose(given.predict(X + 0.1, return_std=True), built.predict(X + 0.1, return_std=True))
+    assert_allclose(given.held_out(), built.held_out())
+    assert np.array_equal(signal, np.tril(KERNEL(X)))
+    with pytest.raises(ValueError, match="max_steps=0"):
+        gp.GaussianProcess(KERNEL).fit(X, y, signal=signal)
 
 
 @pytest.mark.parametrize("exact_rows", [4000, 50])

@@ -107,8 +107,7 @@ class BlockedPosterior(Storable):
         block_of, place = np.empty((2, len(self.y)), dtype=np.int64)
         inverses = []
         for number, block in enumerate(map(self._block, range(len(self.partition.members)))):
-            solved = cholesky.back_substitute(block.factor, block.whitened)
-            shared[block.rows] = cholesky.whiten(self.inner_factor, solved.T).T
+            shared[block.rows] = self._through_anchors(block).T
             block_of[block.rows], place[block.rows] = number, np.arange(len(block.rows))
             inverses.append(cholesky.invert_in_place(block.factor.copy()))
         for rows in groups:
@@ -117,6 +116,18 @@ class BlockedPosterior(Storable):
                 inside = np.flatnonzero(block_of[rows] == number)
                 precision[np.ix_(inside, inside)] += cholesky.submatrix(inverses[number], place[rows[inside]])
             yield precision
+
+    def own_precisions(self) -> Floats:
+        """The diagonal of K⁻¹."""
+        diagonal = np.empty(len(self.y))
+        for block in map(self._block, range(len(self.partition.members))):
+            own, shared = cholesky.invert_triangle(block.factor), self._through_anchors(block)
+            diagonal[block.rows] = np.square(own).sum(axis=0) - np.square(shared).sum(axis=0)
+        return diagonal
+
+    def _through_anchors(self, block: _Block) -> Floats:
+        """(m, rows): the block's columns of a square root of R⁻¹ F A⁻¹ Fᵀ R⁻¹."""
+        return cholesky.whiten(self.inner_factor, cholesky.back_substitute(block.factor, block.whitened).T)
 
     def _project(self, X: Floats, with_variance: bool) -> tuple[Floats, _Projection | None]:
         cross = self.kernel(X, self.anchors)

@@ -48,6 +48,11 @@ def invert_in_place(factor: Floats) -> Floats:
     return np.asarray(lapack.dpotri(factor.T, lower=False, overwrite_c=True)[0].T)
 
 
+def invert_triangle(factor: Floats) -> Floats:
+    """L⁻¹, with zeros above the diagonal."""
+    return np.asarray(lapack.dtrtri(np.tril(factor).T, lower=False, overwrite_c=True)[0].T)
+
+
 def submatrix(lower: Floats, rows: Ints) -> Floats:
     """Some rows and columns, in rising order, of the symmetric matrix whose lower triangle is given."""
     block = lower[np.ix_(rows, rows)]

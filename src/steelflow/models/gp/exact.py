@@ -70,12 +70,26 @@ class ExactPosterior(Storable):
         inverse = cholesky.invert_in_place(self._factor.copy())
         return (cholesky.submatrix(inverse, rows) for rows in groups)
 
+    def own_precisions(self) -> Floats:
+        """The diagonal of K⁻¹, for half the work of the whole."""
+        inverse = cholesky.invert_triangle(self._factor)
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
 
-def lower_covariance(kernel: Kernel, X: Floats, noise_scale: Floats) -> Floats:
-    """K with its noise, right in the lower triangle only."""
+
+def lower_signal(kernel: Kernel, X: Floats) -> Floats:
+    """K without its noise, right in the lower triangle only."""
     matrix = np.zeros((len(X), len(X)))
     for start in range(0, len(X), _BAND_ROWS):
         stop = start + _BAND_ROWS
         matrix[start:stop, :stop] = kernel(X[start:stop], X[:stop])
-    np.einsum("ii->i", matrix)[:] += kernel.noise * noise_scale
     return matrix
+
+
+def with_noise(signal: Floats, kernel: Kernel, noise_scale: Floats) -> Floats:
+    """Add the noise in place."""
+    np.einsum("ii->i", signal)[:] += kernel.noise * noise_scale
+    return signal
+
+
+def lower_covariance(kernel: Kernel, X: Floats, noise_scale: Floats) -> Floats:
+    return with_noise(lower_signal(kernel, X), kernel, noise_scale)

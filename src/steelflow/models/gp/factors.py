@@ -57,7 +57,7 @@ class Factor(Storable):
     def between(self, A: Floats, B: Floats) -> Floats:
         """The values (a, b) between rows of selected columns."""
         if self.kind == "group":
-            return np.asarray(cdist(A, B, "chebyshev") == 0, dtype=float)
+            return np.asarray((A.T[:, :, None] == B.T[:, None]).all(axis=0), dtype=float)
         A, B = A / self.length_scales, B / self.length_scales
         if self.kind == "linear":
             return A @ B.T

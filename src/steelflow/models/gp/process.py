@@ -1,7 +1,6 @@
 """Gaussian process regression as a scikit-learn estimator on matrices of floats."""
 
 import copy
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +9,15 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steelflow.arrays import Floats
+from steelflow.models.gp import cholesky
 from steelflow.models.gp.blocked import ANCHORS, BlockedPosterior
-from steelflow.models.gp.exact import ExactPosterior
+from steelflow.models.gp.exact import ExactPosterior, with_noise
 from steelflow.models.gp.kernels import Kernel, constant, matern, white
 from steelflow.models.gp.partition import BLOCK_ROWS
 from steelflow.storage import Storable
+from steelflow.threads import in_threads
 
+EXACT_ROWS = 4000
 _CHUNK_CELLS = 2**21  # 16 MB for each array of a prediction, however many rows are asked for
 
 
@@ -36,7 +38,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         max_steps: int = 60,
         tolerance: float = 0.01,
         learning_rows: int = 2500,
-        exact_rows: int = 4000,
+        exact_rows: int = EXACT_ROWS,
         seed: int = 0,
     ) -> None:
         self.kernel = kernel
@@ -47,8 +49,13 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         self.exact_rows = exact_rows
         self.seed = seed
 
-    def fit(self, X: ArrayLike, y: ArrayLike, noise_scale: ArrayLike | None = None) -> Self:
-        """`noise_scale` (n,) multiplies each row's noise variance."""
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, noise_scale: ArrayLike | None = None, signal: Floats | None = None
+    ) -> Self:
+        """`noise_scale` (n,) multiplies each row's noise variance. A caller that fits one fixed kernel many
+        times may pass its `signal` (n, n) on these rows, of which the lower triangle is read."""
+        if signal is not None and self.max_steps:
+            raise ValueError("A signal belongs to one kernel, so it needs max_steps=0.")
         rows, targets, scales = self._measurements(X, y, noise_scale, reset=True)
         self.offset_ = float(targets.mean()) if self.normalise else 0.0
         varies = targets.std() > 1e-14 * abs(self.offset_)
@@ -64,7 +71,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
             kernel, self.converged_ = learn(
                 kernel, rows[some], targets[some], scales[some], self.max_steps, self.tolerance
             )
-        self.posterior_ = self._posterior(kernel, rows, targets, scales)
+        self.posterior_ = self._posterior(kernel, rows, targets, scales, signal)
         return self
 
     @property
@@ -99,13 +106,13 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         if return_std:
             mean, variance = self.mean_and_variance(X)
             return mean, np.sqrt(variance + self.noise_variance_)
-        means = [self.posterior_.predict(chunk, False)[0] for chunk in self._chunks(X)]
+        means = in_threads(lambda chunk: self.posterior_.predict(chunk, False)[0], self._chunks(X))
         return self.offset_ + self.scale_ * np.concatenate(means)
 
     def mean_and_variance(self, X: ArrayLike) -> tuple[Floats, Floats]:
         """Of the underlying function, without noise: the variance is what more tests could remove."""
         means, variances = zip(
-            *[self.posterior_.predict(chunk, True) for chunk in self._chunks(X)], strict=True
+            *in_threads(lambda chunk: self.posterior_.predict(chunk, True), self._chunks(X)), strict=True
         )
         mean = self.offset_ + self.scale_ * np.concatenate(means)
         return mean, self.scale_**2 * np.maximum(np.concatenate(variances), 0.0)
@@ -139,7 +146,10 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         """
         check_is_fitted(self)
         weights = self.posterior_.weights
-        labels = np.arange(len(weights)) if groups is None else np.asarray(groups)
+        if groups is None:
+            variances = 1 / self.posterior_.own_precisions()
+            return self.scale_ * variances * weights, self.scale_**2 * variances
+        labels = np.asarray(groups)
         if labels.shape != weights.shape:
             raise ValueError(f"There are {len(weights)} training rows but groups has shape {labels.shape}.")
         _, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -151,11 +161,14 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         return self.scale_ * residuals, self.scale_**2 * variances
 
     def _posterior(
-        self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats
+        self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, signal: Floats | None = None
     ) -> ExactPosterior | BlockedPosterior:
-        if len(y) <= self.exact_rows:
+        if len(y) > self.exact_rows:
+            return BlockedPosterior(kernel, X, y, noise_scale, self.seed)
+        if signal is None:
             return ExactPosterior(kernel, X, y, noise_scale)
-        return BlockedPosterior(kernel, X, y, noise_scale, self.seed)
+        factor = cholesky.factorise(lambda: with_noise(signal.copy(), kernel, noise_scale))
+        return ExactPosterior(kernel, X, y, noise_scale, factor)
 
     def _measurements(
         self, X: ArrayLike, y: ArrayLike, noise_scale: ArrayLike | None, reset: bool
@@ -170,7 +183,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def _chunks(self, X: ArrayLike) -> Iterator[Floats]:
+    def _chunks(self, X: ArrayLike) -> list[Floats]:
         rows = self._rows(X)
         step = max(1, _CHUNK_CELLS // self.posterior_.width)
-        return (rows[start : start + step] for start in range(0, len(rows), step))
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
