@@ -1,4 +1,5 @@
 import math
+import sys
 
 import pandas as pd
 import pytest
@@ -87,3 +88,14 @@ def test_levels_nest_and_units_convert(trained):
 def test_an_absent_version_lists_those_there_are(trained):
     with pytest.raises(InputError, match="no version 7. Its versions are 1"):  # noqa: RUF043
         api.load_model("simulated-ms@7")
+
+
+def test_the_equations_load_no_learning_library(spawn):
+    code = (
+        "import sys; from steelflow.cli import main\n"
+        "assert main(['predict', 'equations', '--set', 'C=0.4']) == 0\n"
+        "assert not {'sklearn', 'scipy', 'mlflow', 'prefect'} & set(sys.modules)"
+    )
+    process = spawn(sys.executable, "-c", code)
+    output, _ = process.communicate()
+    assert process.returncode == 0, output

@@ -1,18 +1,20 @@
 """A trained model with all that it needs to answer a user's table. This is what is saved and registered."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from steelflow.arrays import Floats
 from steelflow.errors import InputError
-from steelflow.evaluation.domain import Domain
-from steelflow.models.base import Model
 from steelflow.storage import Storable
 from steelflow.tables.table import Query, Schema
 from steelflow.tables.units import convert
+
+if TYPE_CHECKING:  # they bring scikit-learn, which the equations do without
+    from steelflow.evaluation.domain import Domain
+    from steelflow.models.base import Model
 
 ANSWER_COLUMNS = ("predicted", "lower", "upper", "unit", "in_domain", "note")
 
@@ -21,8 +23,8 @@ ANSWER_COLUMNS = ("predicted", "lower", "upper", "unit", "in_domain", "note")
 class Predictor(Storable):
     family: str
     schema: Schema
-    model: Model
-    domain: Domain
+    model: "Model"
+    domain: "Domain"
 
     def predict(self, query: Query, level: float = 0.95, output_unit: str | None = None) -> pd.DataFrame:
         """The user's columns, then ANSWER_COLUMNS."""
