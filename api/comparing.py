@@ -57,7 +57,7 @@ def compare(
                 f"Nothing has changed since version {outcome.version}, so nothing was trained."
             )
             return outcome
-        with prefect_server():
-            from steelflow.flows.compare import compare as flow
+        from steelflow.flows.compare import compare as flow
 
+        with prefect_server():
             return flow(study, str(folder), workers, cluster, unattended=False)

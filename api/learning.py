@@ -6,8 +6,8 @@ from typing import Unpack
 
 from steelflow.api.sources import Reading, Source, as_path
 from steelflow.flows.listener import listener
-from steelflow.flows.replayed import Replayed, prepare
-from steelflow.flows.server import prefect_server
+from steelflow.flows.replayed import UNCHANGED, Replayed, earlier_outcome, prepare
+from steelflow.flows.server import prefect_server, server_starting
 from steelflow.learning.settings import ModelName, Replay
 from steelflow.study import build_settings
 from steelflow.tables.summary import short_summary
@@ -45,10 +45,14 @@ def learn(
     replay = build_settings(Replay, as_path(table), {**loop, **rows, **purpose, "name": name, **reading})
     # Bad input is refused here, before anything is started or recorded.
     check_count(workers)
-    read, _, folder = prepare(replay, out)
+    read, protocol, folder = prepare(replay, out)
     for line in short_summary(read):
         listener().message(line)
-    with prefect_server():
+    with server_starting():
+        if outcome := earlier_outcome(replay, read, protocol, folder):
+            listener().message(UNCHANGED)
+            return outcome
         from steelflow.flows.learn import learn as flow
 
-        return flow(replay, str(folder), workers, cluster)
+        with prefect_server():
+            return flow(replay, str(folder), workers, cluster)

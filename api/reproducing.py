@@ -6,7 +6,7 @@ from typing import Unpack
 from steelflow.api.sources import Reading, Source, as_path
 from steelflow.flows.listener import listener
 from steelflow.flows.reproduced import Reproduced, earlier_outcome, output_folder, prepare
-from steelflow.flows.server import prefect_server
+from steelflow.flows.server import prefect_server, server_starting
 from steelflow.papers.protocol import Paper, Protocol
 from steelflow.study import validated
 from steelflow.tasks.workers import check_count
@@ -40,10 +40,11 @@ def reproduce(
     folder = output_folder(reproduction, out)
     for note in reproduction.table.notes:
         listener().message(note)
-    if outcome := earlier_outcome(reproduction, folder):
-        listener().message("Nothing has changed since an earlier run, so nothing was trained.")
-        return outcome
-    with prefect_server():
+    with server_starting():
+        if outcome := earlier_outcome(reproduction, folder):
+            listener().message("Nothing has changed since an earlier run, so nothing was trained.")
+            return outcome
         from steelflow.flows.reproduce import reproduce as flow
 
-        return flow(protocol, str(folder), workers, cluster)
+        with prefect_server():
+            return flow(protocol, str(folder), workers, cluster)

@@ -16,7 +16,8 @@ from steelflow.evaluation.results import Job
 from steelflow.families import FAMILIES
 from steelflow.flows.champion import challenge, check_not_cut_short
 from steelflow.flows.outcome import earlier_outcome, outcome_of, study_key
-from steelflow.flows.results import Outcome, output_folder, write_files
+from steelflow.flows.output import write_files
+from steelflow.flows.results import FILES, Outcome, output_folder
 from steelflow.flows.runner import FLOW_SETTINGS, Runner, describe, link_to_mlflow, running, tell
 from steelflow.report.comparison import render
 from steelflow.study import Study, build_study
@@ -24,6 +25,7 @@ from steelflow.tables.table import Table
 from steelflow.tasks.work import Work
 from steelflow.tracking import registry, store
 from steelflow.tracking.comparison import ComparisonLog, comparison_log, job_label
+from steelflow.tracking.record import Record
 
 
 def _run_name() -> str:
@@ -90,7 +92,7 @@ def _run_jobs(
                 tell("MLflow has stopped answering. Training goes on, and the results are kept.")
     comparison = assemble(study, table, layout, results, failures)
     if tracking_fault:
-        write_files(folder, _files(comparison))
+        write_files(folder, FILES, _files(comparison))
         raise SteelflowError(
             f"{tracking_fault}\nThe report is in {folder}, but no model was registered. "
             "The same command logs the finished work once MLflow is back."
@@ -117,7 +119,7 @@ def _conclude(runner: Runner, log: ComparisonLog, comparison: Comparison, folder
         )
         comparison = replace(comparison, layout=replace(layout, notes=(*layout.notes, contest.track_record)))
     files = _files(comparison)
-    write_files(folder, files)
+    write_files(folder, FILES, files)
     log.log_comparison(comparison, files)
     if contest is None:
         raise SteelflowError(
@@ -131,7 +133,10 @@ def _conclude(runner: Runner, log: ComparisonLog, comparison: Comparison, folder
     registry.decide(client, study.model_name, version, contest.decision.promote, contest.decision.reason)
     if comparison.failures:
         log.runs.finish((), "FAILED")  # so that the same command tries the failed models again
-    return outcome_of(client, study, comparison.table, run_id, folder, files, unchanged=False)
+    record = Record(run_id, log.runs.url, comparison.verdict.sentence, files)
+    outcome = outcome_of(client, study, comparison.table, record, folder, unchanged=False)
+    assert outcome is not None
+    return outcome
 
 
 def _files(comparison: Comparison) -> dict[str, bytes]:

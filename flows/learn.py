@@ -11,8 +11,17 @@ from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
 from steelflow.errors import SteelflowError
-from steelflow.fingerprint import code_digest, digest
-from steelflow.flows.replayed import CURVES, FILES, REPORT, Replayed, prepare
+from steelflow.flows.output import write_files
+from steelflow.flows.replayed import (
+    CURVES,
+    FILES,
+    REPORT,
+    UNCHANGED,
+    Replayed,
+    earlier_outcome,
+    key_of,
+    prepare,
+)
 from steelflow.flows.runner import FLOW_SETTINGS, Runner, describe, link_to_mlflow, running, tell
 from steelflow.learning.curves import saving_rows
 from steelflow.learning.replay import Progress, Protocol, Repeat, curves_of, split
@@ -22,8 +31,7 @@ from steelflow.study import build_settings
 from steelflow.tables.table import Table
 from steelflow.tasks.learning import begin_repeat, find_long_lives, query_batch
 from steelflow.tasks.work import Work
-from steelflow.tracking.learning import earlier_files, experiment_name, log_curves, replay_log
-from steelflow.workspace import write_whole
+from steelflow.tracking.learning import log_curves, replay_log
 
 
 def _run_name() -> str:
@@ -44,25 +52,21 @@ def learn(
         cluster: The address of a Dask scheduler to use instead.
     """
     replay = build_settings(Replay, replay, {}) if isinstance(replay, str) else replay
-    with running(experiment_name(replay), workers, cluster) as runner:
+    with running(replay.experiment, workers, cluster) as runner:
         table, protocol, folder = prepare(replay, out)
-        strategies = replay.chosen(table.schema)
-        key = digest(table, protocol, strategies, replay.repeats, code_digest())
-        if earlier := earlier_files(replay, key, FILES):
-            url, files = earlier
-            tell("Nothing has changed since the last replay, so its results stand.")
-            link_to_mlflow(url)
-            _write(folder, files)
+        if result := earlier_outcome(replay, table, protocol, folder):
+            tell(UNCHANGED)
+            link_to_mlflow(result.url)
         else:
-            with replay_log(replay, table, key, runner.owner) as runs:
-                link_to_mlflow(url := runs.url)
-                curves = run_replays(runner, table, protocol, strategies, replay.repeats)
+            with replay_log(replay, table, key_of(replay, table, protocol), runner.owner) as runs:
+                link_to_mlflow(runs.url)
+                curves = run_replays(runner, table, protocol, replay.chosen(table.schema), replay.repeats)
                 page = render(curves, table, replay)
                 files = {CURVES: curves.to_csv(index=False).encode(), REPORT: page.html.encode()}
-                _write(folder, files)
+                write_files(folder, FILES, files)
                 log_curves(runs, curves)
                 runs.attach((), files | {f"figures/{name}": svg for name, svg in page.figures.items()})
-    result = Replayed.of(files, table.schema, folder, url)
+            result = Replayed.of(files, table.schema, folder, runs.url)
     create_table_artifact(saving_rows(result.curves, table.schema), "savings", result.conclusion)
     return result
 
@@ -101,8 +105,3 @@ def run_replays(
             if len(result.asked):
                 queue(repeat, strategy, result)
     return curves_of(histories)
-
-
-def _write(folder: Path, files: dict[str, bytes]) -> None:
-    for name in FILES:
-        write_whole(folder / name, files[name])

@@ -8,12 +8,12 @@ import pandas as pd
 
 from steelflow.evaluation.layout import Layout
 from steelflow.fingerprint import code_digest, digest
-from steelflow.flows.results import FILES, Outcome, write_files
+from steelflow.flows.output import write_files
+from steelflow.flows.results import FILES, Outcome
 from steelflow.study import Study
 from steelflow.tables.table import Table
-from steelflow.tracking import places, registry, store
-from steelflow.tracking.comparison import VERDICT
-from steelflow.tracking.journal import finished_run, read_file
+from steelflow.tracking import registry, store
+from steelflow.tracking.record import Record, earlier_record
 
 
 def study_key(study: Study, table: Table, layout: Layout) -> str:
@@ -22,40 +22,33 @@ def study_key(study: Study, table: Table, layout: Layout) -> str:
 
 
 def earlier_outcome(study: Study, table: Table, layout: Layout, folder: Path) -> Outcome | None:
-    client = store.connect()
+    if (record := earlier_record(study.model_name, study_key(study, table, layout), FILES)) is None:
+        return None
     with store.reporting_faults():
-        run = finished_run(client, study.model_name, study_key(study, table, layout))
-        versions = registry.history(client, study.model_name)
-        if run is None or all(version.study_run != run.info.run_id for version in versions):
-            return None
-        files = {name: read_file(client, run.info.run_id, name) for name in FILES}
-        write_files(folder, files)
-        return outcome_of(client, study, table, run.info.run_id, folder, files, unchanged=True)
+        outcome = outcome_of(store.connect(), study, table, record, folder, unchanged=True)
+    if outcome:
+        write_files(folder, FILES, record.files)
+    return outcome
 
 
 def outcome_of(
-    client: store.Client,
-    study: Study,
-    table: Table,
-    run_id: str,
-    folder: Path,
-    files: dict[str, bytes],
-    *,
-    unchanged: bool,
-) -> Outcome:
-    run = client.get_run(run_id)
-    version = next(found for found in registry.history(client, study.model_name) if found.study_run == run_id)
-    leaderboard, predictions = (pd.read_csv(io.BytesIO(files[name])) for name in FILES[:2])
+    client: store.Client, study: Study, table: Table, record: Record, folder: Path, *, unchanged: bool
+) -> Outcome | None:
+    """None if the run's model is not registered."""
+    versions = registry.history(client, study.model_name)
+    if (version := next((each for each in versions if each.study_run == record.run_id), None)) is None:
+        return None
+    leaderboard, predictions = (pd.read_csv(io.BytesIO(record.files[name])) for name in FILES[:2])
     return Outcome(
         name=study.model_name,
         version=version.number,
         is_champion=version.is_champion,
         decision=version.decision,
-        verdict=run.data.tags[VERDICT],
+        verdict=record.verdict,
         error_unit=table.schema.error_unit,
         folder=folder,
-        run_id=run_id,
-        url=places.link(f"experiments/{run.info.experiment_id}/runs/{run_id}"),
+        run_id=record.run_id,
+        url=record.url,
         unchanged=unchanged,
         leaderboard=leaderboard,
         predictions=predictions,

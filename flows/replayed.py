@@ -7,16 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from steelflow.data.load import load_table
-from steelflow.flows.results import output_folder
+from steelflow.fingerprint import code_digest, digest
+from steelflow.flows.output import checked_folder, write_files
 from steelflow.learning.curves import conclusion
 from steelflow.learning.replay import Protocol, split
 from steelflow.learning.settings import Replay
-from steelflow.study import build_study
 from steelflow.tables.table import Schema, Table
-from steelflow.tables.write import check_output
-from steelflow.workspace import home
 
 CURVES, REPORT = FILES = ("curves.csv", "report.html")
+UNCHANGED = "Nothing has changed since the last replay, so its results stand."
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,22 @@ class Replayed:
 
 def prepare(replay: Replay, out: str | Path | None) -> tuple[Table, Protocol, Path]:
     """Refuses whatever bad input would otherwise stop a task."""
-    folder = output_folder(build_study(replay.table), out or home() / "reports" / f"{replay.title}-learning")
-    check_output(folder / CURVES, [replay.table])
+    folder = checked_folder(out, replay.experiment, FILES, replay.table)
     table = load_table(replay.table, replay)
     protocol = Protocol.of(replay, table.schema)
     for number in range(replay.repeats):
         split(table, protocol, number)
     return table, protocol, folder
+
+
+def key_of(replay: Replay, table: Table, protocol: Protocol) -> str:
+    return digest(table, protocol, replay.chosen(table.schema), replay.repeats, code_digest())
+
+
+def earlier_outcome(replay: Replay, table: Table, protocol: Protocol, folder: Path) -> Replayed | None:
+    from steelflow.tracking.record import earlier_record  # slow, so it is done while the server starts
+
+    if (record := earlier_record(replay.experiment, key_of(replay, table, protocol), FILES)) is None:
+        return None
+    write_files(folder, FILES, record.files)
+    return Replayed.of(record.files, table.schema, folder, record.url)

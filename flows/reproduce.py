@@ -6,16 +6,17 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
+from steelflow.flows.output import write_files
 from steelflow.flows.reproduced import (
     REPORT,
     SUMMARY,
     Reproduced,
     earlier_outcome,
+    file_names,
     key_of,
     outcome_of,
     output_folder,
     prepare,
-    write_files,
 )
 from steelflow.flows.runner import FLOW_SETTINGS, Runner, link_to_mlflow, running, tell
 from steelflow.papers.protocol import Protocol
@@ -61,5 +62,6 @@ def _run(runner: Runner, reproduction: Reproduction, folder: Path) -> Reproduced
         page, tables = render(reproduction, findings), {SUMMARY: findings.summary, **findings.tables}
         files = {name: table.to_csv(index=False).encode() for name, table in tables.items()}
         files[REPORT] = page.html.encode()
-        write_files(reproduction, folder, files)  # first, so that they outlive a fault of MLflow's
+        # First, so that they outlive a fault of MLflow's.
+        write_files(folder, file_names(reproduction), files)
         return outcome_of(log_findings(runs, findings, files, page.figures), folder, unchanged=False)

@@ -8,14 +8,13 @@ import pandas as pd
 
 from steelflow.data.load import credited, load_sheet, load_table
 from steelflow.fingerprint import code_digest, digest
+from steelflow.flows.output import checked_folder, write_files
 from steelflow.papers import creep_rows, ms_fits
 from steelflow.papers.creep import CreepReproduction
 from steelflow.papers.ms import MsReproduction
 from steelflow.papers.protocol import Protocol
 from steelflow.papers.reproduction import Reproduction
-from steelflow.tables.write import check_output
-from steelflow.tracking.reproduction import Record, earlier_record
-from steelflow.workspace import home, write_whole
+from steelflow.tracking.record import Record, earlier_record
 
 REPORT, SUMMARY = "report.html", "summary.csv"
 
@@ -51,29 +50,21 @@ def key_of(reproduction: Reproduction) -> str:
     return digest(reproduction.protocol.model_dump_json(), reproduction.table, code_digest())
 
 
+def file_names(reproduction: Reproduction) -> tuple[str, ...]:
+    return REPORT, SUMMARY, *reproduction.files
+
+
 def output_folder(reproduction: Reproduction, out: str | Path | None) -> Path:
-    """It is checked before any training."""
     protocol = reproduction.protocol
-    folder = Path(out).expanduser().resolve() if out else home() / "reports" / protocol.name
-    for name in (REPORT, SUMMARY, *reproduction.files):
-        check_output(folder / name, [protocol.source])
-    return folder
+    return checked_folder(out, protocol.name, file_names(reproduction), protocol.source)
 
 
 def earlier_outcome(reproduction: Reproduction, folder: Path) -> Reproduced | None:
-    names = (REPORT, SUMMARY, *reproduction.files)
-    record = earlier_record(reproduction.protocol.name, key_of(reproduction), names)
-    if record is None or not {REPORT, SUMMARY} <= set(record.files):  # it may have been shared without them
+    name, key = reproduction.protocol.name, key_of(reproduction)
+    if (record := earlier_record(name, key, (REPORT, SUMMARY), reproduction.files)) is None:
         return None
-    write_files(reproduction, folder, record.files)
+    write_files(folder, file_names(reproduction), record.files)
     return outcome_of(record, folder, unchanged=True)
-
-
-def write_files(reproduction: Reproduction, folder: Path, files: dict[str, bytes]) -> None:
-    for name in set(reproduction.files) - set(files):
-        (folder / name).unlink(missing_ok=True)  # or another table's scores would pass for this one's
-    for name, content in files.items():
-        write_whole(folder / name, content)
 
 
 def outcome_of(record: Record, folder: Path, *, unchanged: bool) -> Reproduced:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from steelflow.errors import InputError
+from steelflow.flows.output import checked_folder
 from steelflow.study import Study
-from steelflow.workspace import home, write_whole
 
 FILES = ("leaderboard.csv", "predictions.csv", "report.html")
 
@@ -33,15 +32,4 @@ class Outcome:
 
 
 def output_folder(study: Study, out: str | Path | None) -> Path:
-    """Where FILES go. It is checked before any training."""
-    folder = Path(out).resolve() if out else home() / "reports" / study.model_name
-    if Path(study.table).resolve() in [(folder / name).resolve() for name in FILES]:
-        raise InputError(f"The results would overwrite the table {study.table}. Give another --out.")
-    if not next(path for path in (folder, *folder.parents) if path.exists()).is_dir():
-        raise InputError(f"--out must be a folder, and {folder} cannot be one: a file is in the way.")
-    return folder
-
-
-def write_files(folder: Path, files: dict[str, bytes]) -> None:
-    for name in FILES:
-        write_whole(folder / name, files[name])
+    return checked_folder(out, study.model_name, FILES, study.table)

@@ -8,8 +8,8 @@ import numpy as np
 from steelflow.learning.campaign.state import Campaign
 from steelflow.learning.campaign.worksheet import work_sheet
 from steelflow.tables.write import write_table
-from steelflow.tracking import store
-from steelflow.tracking.journal import finished_run, journal
+from steelflow.tracking.journal import journal
+from steelflow.tracking.record import earlier_record
 
 
 def experiment_name(campaign: str) -> str:
@@ -18,14 +18,13 @@ def experiment_name(campaign: str) -> str:
 
 def log_rounds(campaign: Campaign, owner: str) -> str | None:
     """Log each round that MLflow lacks, such as one chosen while it was down. Gives a link to the last."""
-    client, experiment, url = store.connect(), experiment_name(campaign.name), None
+    experiment, url = experiment_name(campaign.name), None
     tags = {"target": campaign.schema.target.header, "error_unit": campaign.schema.error_unit}
     tags |= {"data": "simulated"} if campaign.schema.simulated else {}
     for batch in campaign.rounds:
         key = f"{campaign.key}-{batch.number}"
-        with store.reporting_faults():
-            if finished_run(client, experiment, key):
-                continue
+        if earlier_record(experiment, key):
+            continue
         with journal(experiment, f"{campaign.name} round {batch.number}", key, owner, tags) as runs:
             # A step is a round, so the latest run shows the whole campaign's curves.
             so_far = [{}, *(earlier.scores for earlier in campaign.rounds[: batch.number])]

@@ -22,11 +22,10 @@ from steelflow.models.base import Model
 from steelflow.study import Study
 from steelflow.tables.table import Table
 from steelflow.tracking import store
-from steelflow.tracking.journal import LEVEL, Journal, journal, read_file
+from steelflow.tracking.journal import LEVEL, VERDICT, Journal, journal, read_file
 from steelflow.tracking.logged_models import ModelLogger
 from steelflow.tracking.views import save_leaderboard
 
-VERDICT = "verdict"
 STUDY_FILE = "study.json"
 TABLE_FILE = "table.steelflow"  # the rows as they were read, for judging the next version against this one
 _COMPARABLE = "comparable_within"

@@ -18,6 +18,7 @@ from steelflow.workspace import home, identity
 
 KEY = "steelflow.key"  # a digest of all that the results depend on
 LEVEL = "level"  # "study" for a parent; for a child, what it is: "model", "fold", "trial", ...
+VERDICT = "verdict"
 _PART = "steelflow.part"
 _OWNER = "steelflow.owner"
 _WORKSPACE = "steelflow.workspace"
@@ -147,14 +148,6 @@ def journal(
                 opened.close("FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         opened.close("FINISHED")
-
-
-def finished_run(client: MlflowClient, experiment: str, key: str) -> Run | None:
-    found = client.get_experiment_by_name(experiment)
-    if found is None:
-        return None
-    runs = store.find_runs(client, [found.experiment_id], f"tags.{KEY} = '{key}' and status = 'FINISHED'")
-    return runs[0] if runs else None
 
 
 def read_file(client: MlflowClient, run_id: str, name: str) -> bytes:

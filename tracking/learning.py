@@ -9,14 +9,9 @@ from steelflow.fingerprint import digest
 from steelflow.learning.curves import baseline_of, mean_curve, savings
 from steelflow.learning.settings import Replay
 from steelflow.tables.table import Table
-from steelflow.tracking import places, store
-from steelflow.tracking.journal import Journal, finished_run, journal, read_file
+from steelflow.tracking.journal import Journal, journal
 
 _KEYS = ["strategy", "repeat", "round"]
-
-
-def experiment_name(replay: Replay) -> str:
-    return f"{replay.title}-learning"
 
 
 @contextmanager
@@ -29,7 +24,7 @@ def replay_log(replay: Replay, table: Table, key: str, owner: str) -> Iterator[J
     }
     tags |= {"data": "simulated"} if schema.simulated else {}
     title = f"learn {replay.title}{' (simulated)' * schema.simulated}"
-    with journal(experiment_name(replay), title, key, owner, tags) as runs:
+    with journal(replay.experiment, title, key, owner, tags) as runs:
         settings = {name: value for name, value in replay.model_dump().items() if value not in (None, {}, ())}
         runs.log((), settings | {"table": table.source, "strategies": ", ".join(replay.chosen(schema))})
         yield runs
@@ -51,14 +46,3 @@ def log_curves(runs: Journal, curves: pd.DataFrame) -> None:
         means = {score: mean_curve(curves, strategy, score).tolist() for score in scores}
         matched = {"tests_to_match": saving.tests, "cost_to_match": saving.cost}
         runs.record((strategy,), "strategy", {"strategy": strategy}, {**means, **matched})
-
-
-def earlier_files(replay: Replay, key: str, names: tuple[str, ...]) -> tuple[str, dict[str, bytes]] | None:
-    """The link and the files of a finished run with the same data, settings and code."""
-    client = store.connect()
-    with store.reporting_faults():
-        run = finished_run(client, experiment_name(replay), key)
-        if run is None:
-            return None
-        files = {name: read_file(client, run.info.run_id, name) for name in names}
-    return places.link(f"experiments/{run.info.experiment_id}/runs/{run.info.run_id}"), files

@@ -2,24 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import pandas as pd
 
 from steelflow.fingerprint import digest
 from steelflow.papers.reproduction import Findings, Fit, Reproduction
-from steelflow.tracking import places, store
-from steelflow.tracking.comparison import VERDICT
-from steelflow.tracking.journal import Journal, finished_run, journal, read_file
+from steelflow.tracking.journal import VERDICT, Journal, journal
 from steelflow.tracking.learning import log_curves
-
-
-@dataclass(frozen=True)
-class Record:
-    run_id: str
-    url: str
-    verdict: str
-    files: dict[str, bytes]
+from steelflow.tracking.record import Record
 
 
 @contextmanager
@@ -60,19 +50,6 @@ def log_findings(
     runs.log((), tags={VERDICT: verdict, "mlflow.note.content": verdict})
     runs.attach((), files | {f"figures/{name}": content for name, content in figures.items()})
     return Record(runs.run_id, runs.url, verdict, files)
-
-
-def earlier_record(experiment: str, key: str, names: tuple[str, ...]) -> Record | None:
-    """A finished run with the same data, settings and code, and those of the files that it has."""
-    client = store.connect()
-    with store.reporting_faults():
-        if (run := finished_run(client, experiment, key)) is None:
-            return None
-        run_id = run.info.run_id
-        held = [file.path for file in client.list_artifacts(run_id) if file.path in names]
-        files = {name: read_file(client, run_id, name) for name in held}
-    url = places.link(f"experiments/{run.info.experiment_id}/runs/{run_id}")
-    return Record(run_id, url, run.data.tags[VERDICT], files)
 
 
 def _metrics(fit: Fit) -> dict[str, float]:

@@ -116,6 +116,10 @@ class Replay(Named):
     poor_start: bool = False
     model: ModelName = "physical"
 
+    @property
+    def experiment(self) -> str:
+        return f"{self.title}-learning"
+
     def chosen(self, schema: Schema) -> tuple[StrategyName, ...]:
         if self.strategies:
             return tuple(dict.fromkeys(self.strategies))
