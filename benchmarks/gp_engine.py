@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
+from timing import row
 
 from steelflow.models import gp
 from steelflow.models.gaussian_process import SearchedProcess
@@ -34,10 +35,6 @@ def run(data_folder, nine_starts=False):
     X = scale(table.to_numpy(dtype=float))
     with threadpool_limits(1):
         return [*one_evaluation(X, scale(y)), *whole_fit(X, y, nine_starts), ten_times_the_rows()]
-
-
-def row(work, ours, peer, note=""):
-    return {"work": work, "ours": ours, "peer": peer, "ratio": peer / ours, "note": note}
 
 
 def timed(work, *arguments):

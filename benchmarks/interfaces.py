@@ -120,29 +120,24 @@ def served(model):
             process.kill()
 
 
-def measure(sizes=SIZES, skip=()):
+def measure(sizes=SIZES):
     """Rows of the work, the table's size, and the seconds of the command and of the function."""
     for rows in sizes:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
             write_tables(rows)
             # Training from Python is the command's own code, and takes minutes on a large table.
-            slow = [(words, function if rows == min(sizes) else None) for words, function in training()]
+            slow = [(words, function if rows <= SIZES[0] else None) for words, function in training()]
             for words, function in (*slow, *answering()):
-                if words.split()[0] not in skip:
-                    command = run(STEELFLOW, *shlex.split(words))
-                    work = words.partition(" --set")[0].partition(" '--set")[0]
-                    yield work, rows, command, seconds_of(function) if function else np.nan
+                command = run(STEELFLOW, *shlex.split(words))
+                work = words.partition(" --set")[0].partition(" '--set")[0]
+                yield work, rows, command, seconds_of(function) if function else np.nan
             for model in ("ms", "creep"):
                 for work, seconds in served(model):
                     yield work, rows, np.nan, seconds
 
 
-def show(sizes=SIZES, skip=()):
-    print("| Work | Rows | Command (s) | Python or HTTP (s) |\n|---|---|---|---|")
-    for found in measure(sizes, skip):
-        print("| {} | {:,} | {:.1f} | {:.2f} |".format(*found).replace("nan", ""), flush=True)
-
-
 if __name__ == "__main__":
-    show([int(rows) for rows in sys.argv[1:]] or SIZES)
+    print("| Work | Rows | Command (s) | Python or HTTP (s) |\n|---|---|---|---|")
+    for found in measure([int(rows) for rows in sys.argv[1:]] or SIZES):
+        print("| {} | {:,} | {:.1f} | {:.2f} |".format(*found).replace(" nan ", " "), flush=True)

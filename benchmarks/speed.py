@@ -1,6 +1,6 @@
 """Every speed target, each as a ratio from one run on this machine. Run it while nothing else does.
 
-python benchmarks/speed.py DATA_FOLDER [--only A,B] [--tables ms,creep-new-alloys] [--stock-folds 0]
+python benchmarks/speed.py DATA_FOLDER [--only PART ...] [--tables ms ...] [--stock-folds 0]
 
 DATA_FOLDER holds the public tables, with the benchmark tables in bench/. The peers are in the `peers` group.
 """
@@ -10,65 +10,26 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
+from generated_properties import creep_life, martensite_start
+from timing import STEELFLOW, best_of, row, run, run_watched
+
+from steelflow.data.load import load_table
+from steelflow.study import Study
 
 TARGETS = {"ms": "Ms (K)", "creep-new-alloys": "Rupture life (h)", "creep-known-heats": "Rupture life (h)"}
-STEELFLOW = Path(sys.executable).with_name("steelflow")
 IMPORTS = (sys.executable, "-c", "import pandas, sklearn.ensemble")
 STEEL = [f"--set={content}" for content in ("C=0.4", "Mn=0.8", "Si=0.25", "Cr=1", "Ni=0.1", "Mo=0.2")]
-
-
-def timed(*command):
-    """Seconds, and the most memory in GB that any one process of the command held."""
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(0.5):
-                raise SystemExit(f"{command} failed")
-            return time.perf_counter() - began, peak / 1e9
-        with suppress(psutil.Error):
-            peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(True))))
-
-
-def best_of(count, *commands):
-    """The least seconds of each command, taken in turn."""
-
-    def once(command):
-        began = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - began
-
-    return np.min([[once(command) for command in commands] for _ in range(count)], axis=0)
-
-
-def row(work, ours, peer=np.nan, note=""):
-    return {"work": work, "ours": ours, "peer": peer, "ratio": peer / ours, "note": note}
-
-
-def generated_ms(rows, seed=0):
-    from steelflow.steel.ms_equations import EQUATIONS
-
-    random = np.random.default_rng(seed)
-    tops = {"C": 1, "Mn": 3, "Si": 1.5, "Cr": 8, "Ni": 8, "Mo": 2, "V": 0.5, "Co": 3, "Al": 1, "Cu": 1}
-    table = pd.DataFrame({name: (top * random.random(rows) ** 2).round(3) for name, top in tops.items()})
-    ms = EQUATIONS["barbier"].kelvin(table) + 6 * table["C"] * table["Cr"] + random.normal(0, 10, rows)
-    return table.assign(**{"Ms (K)": ms.round(1)})
 
 
 class Bench:
     """One benchmark table, in a workspace of its own."""
 
     def __init__(self, data, name, scratch):
-        from steelflow.study import Study
-
         self.name, self.folder = name, scratch / name
         self.study = Study(
             table=str(data / "bench" / f"{name}.csv"), target=TARGETS[name], fold_column="fold"
@@ -76,15 +37,13 @@ class Bench:
 
     @cached_property
     def table(self):
-        from steelflow.data.load import load_table
-
         return load_table(self.study.table, self.study)
 
     def compare(self, workspace, *flags):
         os.environ["STEELFLOW_HOME"] = str(self.folder / workspace)
         out = self.folder / workspace / "out"
         reading = (self.study.table, "--target", self.study.target, "--fold-column", "fold")
-        seconds, _ = timed(STEELFLOW, "compare", *reading, "--out", out, *flags)
+        seconds = run(STEELFLOW, "compare", *reading, "--out", out, *flags)
         return seconds, pd.read_csv(out / "leaderboard.csv", index_col="model")
 
     @cached_property
@@ -95,10 +54,20 @@ class Bench:
     def auto(self):
         return self.compare("auto", "--models", "auto")
 
+    def ready_to_predict(self):
+        """Choose a workspace that has the model, and give the table's inputs."""
+        _ = self.auto
+        os.environ["STEELFLOW_HOME"] = str(self.folder / "auto")
+        return pd.read_csv(self.study.table).drop(columns=["fold", self.study.target])
+
+
+def errors_of(scores):
+    return "auto MAE {mae:.3f}, RMSE {rmse:.3f}".format(**scores.loc["auto"])
+
 
 def compare(bench, given):
     seconds, scores = bench.default
-    yield row(f"{bench.name}: default compare", seconds, note=f"auto MAE {scores['mae']['auto']:.3f}")
+    yield row(f"{bench.name}: default compare", seconds, note=errors_of(scores))
     yield row(f"{bench.name}: the same again, against its first run", bench.compare("default")[0], seconds)
 
 
@@ -107,7 +76,7 @@ def stock(bench, given):
     from stock_search import LEARNERS, stock_search
 
     seconds, _ = bench.default
-    folds = [int(fold) for fold in given.stock_folds.split(",")] if given.stock_folds else None
+    folds = given.stock_folds
     theirs = stock_search(bench.table, folds=folds)
     ours = pd.read_csv(bench.folder / "default" / "out" / "predictions.csv")
     ours = ours[ours["fold"].isin(folds or ours["fold"])]
@@ -132,68 +101,91 @@ def autogluon(bench, given):
 
 def auto(bench, given):
     seconds, scores = bench.auto
-    yield row(f"{bench.name}: --models auto", seconds, note=f"MAE {scores['mae']['auto']:.3f}")
+    yield row(f"{bench.name}: --models auto", seconds, note=errors_of(scores))
 
 
 def overhead(bench, given):
     seconds, _ = bench.default
     untracked = Path(__file__).with_name("untracked.py")
-    bare, _ = timed(sys.executable, untracked, bench.study.model_dump_json())
+    bare = run(sys.executable, untracked, bench.study.model_dump_json())
     note = f"{1 - bare / seconds:.1%} of the run"
     yield row(f"{bench.name}: default compare, against no Prefect or MLflow", seconds, bare, note)
 
 
-def predict(benches, given):
-    bench = benches[0]
-    if bench.name != "ms":
-        raise SystemExit("The predict benchmark needs ms first in --tables.")
-    trained = "default" if "default" in vars(bench) else "auto"
-    getattr(bench, trained)
-    os.environ["STEELFLOW_HOME"] = str(bench.folder / trained)
-    one, by_equation = ((STEELFLOW, "predict", model, *STEEL) for model in ("ms", "equations"))
-    imports, *ours = best_of(5, IMPORTS, one, by_equation, (STEELFLOW, "--help"))
-    for work, seconds in zip(("predict one steel", "predict equations", "--help"), ours, strict=True):
-        yield row(f"{work}, against importing pandas and scikit-learn", seconds, imports)
+def predict(bench, given):
+    steels = bench.ready_to_predict()
+    one = [f"--set={name}={value}" for name, value in steels.iloc[0].items()]
+    imports, seconds = best_of(5, IMPORTS, (STEELFLOW, "predict", bench.name, *one))
+    yield row(f"{bench.name}: predict one steel, against importing pandas and scikit-learn", seconds, imports)
+
+
+def million(bench, given):
+    """Every row is another steel, which is the dearest case."""
+    steels = bench.ready_to_predict()
+    steels = steels.sample(1_000_000, replace=True, random_state=0)
+    contents = [column.header for column in bench.table.schema.inputs if column.role == "element"]
+    steels[contents] *= np.random.default_rng(0).uniform(0.9, 1, (len(steels), len(contents)))
     candidates, answers = bench.folder / "candidates.csv", bench.folder / "answers.csv"
-    generated_ms(1_000_000, seed=1).drop(columns="Ms (K)").to_csv(candidates, index=False)
-    seconds, memory = timed(STEELFLOW, "predict", "ms", candidates, "--out", answers)
-    yield row("predict a million rows", seconds, note=f"{memory:.2f} GB")
+    steels.round(4).to_csv(candidates, index=False)
+    seconds, memory = run_watched(STEELFLOW, "predict", bench.name, candidates, "--out", answers)
+    yield row(f"{bench.name}: predict a million rows", seconds, note=f"{memory:.2f} GB")
 
 
-def scale(benches, given):
-    folder, found = benches[0].folder.parent / "scale", []
-    folder.mkdir()
-    os.environ["STEELFLOW_HOME"] = str(folder)
+def start(folder, given):
+    imports, *ours = best_of(5, IMPORTS, (STEELFLOW, "predict", "equations", *STEEL), (STEELFLOW, "--help"))
+    for work, seconds in zip(("predict equations", "--help"), ours, strict=True):
+        yield row(f"{work}, against importing pandas and scikit-learn", seconds, imports)
+
+
+def scale(folder, given, make=martensite_start):
+    os.environ["STEELFLOW_HOME"], found = str(folder / "scale"), []
     for rows in (2_000, 20_000):
-        generated_ms(rows).to_csv(folder / f"rows-{rows}.csv", index=False)
-        found.append(timed(STEELFLOW, "compare", folder / f"rows-{rows}.csv"))
+        make(np.random.default_rng(0), rows).to_csv(
+            path := folder / f"{make.__name__}-{rows}.csv", index=False
+        )
+        found.append(run_watched(STEELFLOW, "compare", path))
     (small, _), (large, memory) = found
     note = f"{large / small:.1f} times as long, {memory:.2f} GB in any one process"
-    yield row("compare 20,000 rows, against 2,000", large, small, note)
+    yield row(f"{make.__name__}: compare 20,000 rows, against 2,000", large, small, note)
 
 
-def engine(benches, given):
+def scale_creep(folder, given):
+    return scale(folder, given, creep_life)
+
+
+def engine(folder, given):
     import gp_engine
 
     yield from gp_engine.run(given.data, nine_starts=True)
 
 
-EACH_TABLE = (compare, auto, overhead, stock, autogluon)
-ONCE = (predict, engine, scale)
+def interfaces(folder, given):
+    from interfaces import measure
+
+    for work, rows, command, function in measure():
+        yield row(f"{work}, {rows:,} rows", command, note=f"{function:.2f} s from Python or over HTTP")
+
+
+EACH_TABLE = (compare, overhead, auto, predict, autogluon, million, stock)
+ONCE = (start, engine, scale, scale_creep, interfaces)
 
 if __name__ == "__main__":
+    parts = [part.__name__ for part in (*EACH_TABLE, *ONCE)]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default=",".join(part.__name__ for part in (*EACH_TABLE, *ONCE)))
-    parser.add_argument("--tables", default=",".join(TARGETS))
-    parser.add_argument("--stock-folds", help="such as 0,1; by default all")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--tables", nargs="+", choices=TARGETS, default=TARGETS)
+    parser.add_argument("--stock-folds", nargs="+", type=int, help="by default all")
     parser.add_argument("--keep", type=Path, help="a new folder to keep the workspaces in")
     given = parser.parse_args()
     print("| Work | Ours (s) | Peer (s) | Peer / ours | Note |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        benches = [Bench(given.data, name, given.keep or Path(scratch)) for name in given.tables.split(",")]
-        calls = [(part, bench) for part in EACH_TABLE for bench in benches] + [(p, benches) for p in ONCE]
+        if given.keep:
+            given.keep.mkdir(parents=True)
+        folder = (given.keep or Path(scratch)).resolve()
+        benches = [Bench(given.data, name, folder) for name in given.tables]
+        calls = [(part, bench) for bench in benches for part in EACH_TABLE] + [(p, folder) for p in ONCE]
         for part, subject in calls:
-            for found in part(subject, given) if part.__name__ in given.only.split(",") else ():
+            for found in part(subject, given) if part.__name__ in given.only else ():
                 line = "| {work} | {ours:.2f} | {peer:.2f} | {ratio:.2f} | {note} |".format(**found)
-                print(line.replace("nan", ""), flush=True)
+                print(line.replace(" nan ", " "), flush=True)
