@@ -15,7 +15,7 @@ from steelflow.errors import InputError
 from steelflow.leases import lock
 from steelflow.study import Study, check_name
 from steelflow.tables.table import Table
-from steelflow.tracking import places, registry, store
+from steelflow.tracking import local_store, places, registry, store
 from steelflow.tracking.archive import Manifest, Reader, RunRecord, VersionRecord, reading
 from steelflow.tracking.comparison import STUDY_FILE, TABLE_FILE, mark_incomparable
 from steelflow.tracking.logged_models import log_folder, save_model
@@ -44,6 +44,7 @@ def import_experiment(path: Path, name: str | None = None) -> Imported:
         with (
             lock(home() / "locks" / f"import-{name}.lock"),
             tempfile.TemporaryDirectory(prefix=".import-", dir=home()) as scratch,
+            local_store.syncing_once(),
             store.reporting_faults(),
         ):
             _check_contents(reader, Path(scratch, "model"))

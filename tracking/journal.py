@@ -13,7 +13,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from steelflow.fingerprint import code_digest, versions
 from steelflow.leases import is_alive
-from steelflow.tracking import places, store
+from steelflow.tracking import local_store, places, store
 from steelflow.workspace import home, identity
 
 KEY = "steelflow.key"  # a digest of all that the results depend on
@@ -126,7 +126,7 @@ def journal(
     `owner` is the caller's lease. `tags` go on every run.
     """
     client = store.connect()
-    with store.reporting_faults():
+    with local_store.syncing_once(), store.reporting_faults():
         experiment_id = store.experiment(client, experiment)
         _close_dead_runs(client)
         shared = {"mlflow.user": store.user(), "mlflow.source.name": "steelflow", **(tags or {})}

@@ -1,7 +1,8 @@
 """The workspace's SQLite store: made atomically, copied before an upgrade, mended after a move."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import mlflow
@@ -44,6 +45,33 @@ def prepare(database: Path | None = None) -> None:
                     {"old": artifacts, "new": _state()[1]},
                 )
             connection.execute("UPDATE steelflow_store SET mlflow_version = ?, artifacts = ?", _state())
+
+
+@contextmanager
+def syncing_once() -> Iterator[None]:
+    """Wait for the disk at the end, and not in each of MLflow's thousands of transactions.
+
+    A killed process loses nothing. A power cut before the end can lose the last records, but not the store.
+    """
+    if places.named_uri():
+        yield
+        return
+    uri, database, engines = places.tracking_uri(), places.database(), set()
+
+    def relax(connection: sqlalchemy.Connection) -> None:
+        if connection.engine.url == sqlalchemy.make_url(uri):
+            connection.connection.cursor().execute("PRAGMA synchronous = NORMAL")
+            engines.add(connection.engine)
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "engine_connect", relax)
+    try:
+        yield
+        with closing(sqlite3.connect(database, timeout=60)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(FULL)")
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "engine_connect", relax)
+        for engine in engines:
+            engine.dispose()  # its next connections have the default again
 
 
 def _state() -> tuple[str, str]:
