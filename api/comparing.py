@@ -1,12 +1,15 @@
 """Comparing models from Python."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Unpack
 
 from steelflow.api.sources import Reading, Source, as_path
 from steelflow.data.load import load_table
 from steelflow.evaluation.layout import lay_out
+from steelflow.flows.head_start import head_start
+from steelflow.flows.jobs import works_of
 from steelflow.flows.listener import listener
 from steelflow.flows.results import Outcome, output_folder
 from steelflow.flows.server import prefect_server, server_starting
@@ -48,7 +51,7 @@ def compare(
     layout = lay_out(read, study)
     for line in (*short_summary(read), *layout.notes):
         listener().message(line)
-    with server_starting():
+    with server_starting(), nullcontext() if cluster else head_start(works_of(read, layout), workers):
         # MLflow is slow to import, so that is done while the server starts.
         from steelflow.flows.outcome import earlier_outcome
 

@@ -7,6 +7,7 @@ DATA_FOLDER holds the public tables, with the benchmark tables in bench/. The pe
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -108,8 +109,12 @@ def overhead(bench, given):
     seconds, _ = bench.default
     untracked = Path(__file__).with_name("untracked.py")
     bare = run(sys.executable, untracked, bench.study.model_dump_json())
-    note = f"{1 - bare / seconds:.1%} of the run"
-    yield row(f"{bench.name}: default compare, against no Prefect or MLflow", seconds, bare, note)
+    # The first run also made the workspace's two databases. This one finds them, but no results.
+    shutil.rmtree(bench.folder / "default" / "cache")
+    later, _ = bench.compare("default", "--name", "later")
+    for which, tracked in (("first", seconds), ("later", later)):
+        work = f"{bench.name}: a workspace's {which} compare, against no Prefect or MLflow"
+        yield row(work, tracked, bare, f"{1 - bare / tracked:.1%} of the run")
 
 
 def predict(bench, given):
@@ -140,9 +145,8 @@ def start(folder, given):
 def scale(folder, given, make=martensite_start):
     os.environ["STEELFLOW_HOME"], found = str(folder / "scale"), []
     for rows in (2_000, 20_000):
-        make(np.random.default_rng(0), rows).to_csv(
-            path := folder / f"{make.__name__}-{rows}.csv", index=False
-        )
+        path = folder / f"{make.__name__}-{rows}.csv"
+        make(np.random.default_rng(0), rows).to_csv(path, index=False)
         found.append(run_watched(STEELFLOW, "compare", path))
     (small, _), (large, memory) = found
     note = f"{large / small:.1f} times as long, {memory:.2f} GB in any one process"

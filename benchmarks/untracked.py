@@ -31,5 +31,5 @@ def run(job):
 
 with ThreadPoolExecutor(workers.count) as threads:
     results = list(threads.map(run, layout.jobs))
-workers.stop()
+workers.close()
 render(assemble(study, table, layout, results, {}))

@@ -10,11 +10,10 @@ from prefect.runtime import flow_run
 from steelflow.data.load import load_table
 from steelflow.errors import SteelflowError
 from steelflow.evaluation.comparison import Comparison, assemble
-from steelflow.evaluation.jobs import run_job
 from steelflow.evaluation.layout import Layout, lay_out
 from steelflow.evaluation.results import Job
-from steelflow.families import FAMILIES
 from steelflow.flows.champion import challenge, check_not_cut_short
+from steelflow.flows.jobs import works_of
 from steelflow.flows.outcome import earlier_outcome, outcome_of, study_key
 from steelflow.flows.output import write_files
 from steelflow.flows.results import FILES, Outcome, output_folder
@@ -22,9 +21,8 @@ from steelflow.flows.runner import FLOW_SETTINGS, Runner, describe, link_to_mlfl
 from steelflow.report.comparison import render
 from steelflow.study import Study, build_study
 from steelflow.tables.table import Table
-from steelflow.tasks.work import Work
 from steelflow.tracking import registry, store
-from steelflow.tracking.comparison import ComparisonLog, comparison_log, job_label
+from steelflow.tracking.comparison import ComparisonLog, comparison_log
 from steelflow.tracking.record import Record
 
 
@@ -75,7 +73,7 @@ def _run_jobs(
     runner: Runner, log: ComparisonLog, study: Study, table: Table, layout: Layout, folder: Path
 ) -> Comparison:
     results, failures, tracking_fault = [], {}, None
-    for work, result in runner.as_finished(_work(job, table, layout) for job in layout.jobs):
+    for work, result in runner.as_finished(works_of(table, layout)):
         job: Job = work.arguments[0]
         if isinstance(result, BaseException):
             if job.model not in failures:
@@ -98,14 +96,6 @@ def _run_jobs(
             "The same command logs the finished work once MLflow is back."
         )
     return comparison
-
-
-def _work(job: Job, table: Table, layout: Layout) -> Work:
-    # Without the other models' names, the cached result serves any choice of --models.
-    registered = job.model if job.model == layout.registered else ""
-    own = replace(layout, models=(), jobs=(), notes=(), registered=registered)
-    label = f"{job.model} {job_label(job, layout)}"
-    return Work(label, run_job, (job, table.sample, own), FAMILIES[job.model].cost)
 
 
 def _conclude(runner: Runner, log: ComparisonLog, comparison: Comparison, folder: Path) -> Outcome:

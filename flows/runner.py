@@ -15,6 +15,7 @@ from prefect.utilities.annotations import quote
 
 from steelflow.errors import SteelflowError
 from steelflow.flows import records
+from steelflow.flows.head_start import early_workers
 from steelflow.flows.listener import listener
 from steelflow.leases import lease, lock
 from steelflow.redaction import without_secrets
@@ -45,20 +46,24 @@ class Runner:
         """
         self._waiting.extend(works)
         finished: queue.SimpleQueue[tuple[Work, PrefectFuture[Any]]] = queue.SimpleQueue()
-        running = done = 0
+        running: list[Work] = []
         ready: list[tuple[Work, Any]] = []
+        done = 0
         while self._waiting or running or ready:
             self._waiting.sort(key=lambda work: -work.cost)
-            while self._waiting and running < self._workers.count:
-                self._submit(self._waiting.pop(0), finished)
-                running += 1
+            while self._waiting and len(running) < self._workers.count:
+                # Free tasks keep the caller busier than their worker. Left to the end, they idle every core.
+                beside_long = done and running and all(work.cost for work in running)
+                running.append(self._waiting.pop(-1 if beside_long and not self._waiting[-1].cost else 0))
+                self._submit(running[-1], finished)
             # The workers have their next tasks before the caller spends time on a result.
             if ready:
                 yield ready.pop()
                 continue
-            listener().progress(done, total or done + running + len(self._waiting))
+            listener().progress(done, total or done + len(running) + len(self._waiting))
             work, future = finished.get()
-            running, done = running - 1, done + 1
+            running.remove(work)
+            done += 1
             ready.append((work, future.result(raise_on_failure=False)))
         listener().progress(done, done)
 
@@ -89,8 +94,8 @@ def running(name: str, workers: int | None = None, cluster: str | None = None) -
         except Timeout:
             tell(f"Another run of {name} is under way. Waiting for it to end.")
             stack.enter_context(turn)
-        pool: Workers = ClusterWorkers(cluster) if cluster else LocalWorkers(workers)
-        stack.callback(pool.stop)
+        pool: Workers = ClusterWorkers(cluster) if cluster else early_workers.get() or LocalWorkers(workers)
+        stack.callback(pool.close)
         yield Runner(owner, pool)
         cache.prune()
 

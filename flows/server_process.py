@@ -13,6 +13,8 @@ from steelflow.leases import any_alive, lock
 from steelflow.workspace import write_whole
 
 PREFERRED_PORT = 4200
+# By default they poll the database every few seconds, on a core that training needs.
+_HOUSEKEEPING = ("CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS", "PAUSE_EXPIRATIONS", "REPOSSESSOR")
 
 
 def serve(folder: Path) -> None:
@@ -33,6 +35,7 @@ def serve(folder: Path) -> None:
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="200",
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
         PREFECT_API_BLOCKS_REGISTER_ON_START="false",
+        **{f"PREFECT_SERVER_SERVICES_{service}_LOOP_SECONDS": "60" for service in _HOUSEKEEPING},
     )
     migrating = threading.Lock()
     threading.Thread(target=_end_when_unused, args=(folder, migrating), daemon=True).start()
@@ -63,6 +66,8 @@ def serve(folder: Path) -> None:
 def _end_when_unused(folder: Path, migrating: threading.Lock) -> None:
     while True:
         time.sleep(0.2)
+        if any_alive(folder / "leases"):
+            continue
         # A command takes its lease behind the same gate, so none joins a server that is ending.
         with lock(folder / "gate.lock"):
             if not any_alive(folder / "leases"):

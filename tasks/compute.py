@@ -16,10 +16,9 @@ from steelflow.tasks.workers import Workers
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{work.label}")
 def compute(work: Work, workers: Workers) -> Any:
     """Give the cached result, or run the work from its last checkpoint."""
-    checkpoints = cache.folder() / f"{work.key}.steps"
     result = cache.remembered(
-        cache.folder() / work.key,
-        lambda: workers.run(work.function_name, storage.dumps(work.arguments), checkpoints),
+        work.result_file,
+        lambda: workers.run(work.function_name, storage.dumps(work.arguments), work.checkpoints),
     )
-    shutil.rmtree(checkpoints, ignore_errors=True)
+    shutil.rmtree(work.checkpoints, ignore_errors=True)
     return result

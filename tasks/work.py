@@ -14,7 +14,7 @@ from steelflow import storage
 from steelflow.errors import SteelflowError
 from steelflow.evaluation.training import Checkpoint, no_checkpoint
 from steelflow.fingerprint import code_digest, digest
-from steelflow.tasks.cache import remembered
+from steelflow.tasks.cache import folder, remembered
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,14 @@ class Work:
     def key(self) -> str:
         return digest(self.function_name, self.arguments, code_digest())
 
+    @property
+    def result_file(self) -> Path:
+        return folder() / self.key
+
+    @property
+    def checkpoints(self) -> Path:
+        return folder() / f"{self.key}.steps"
+
 
 def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path | None) -> bytes:
     if code != code_digest():
@@ -45,5 +53,5 @@ def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path |
         return storage.dumps(function(*storage.loads(arguments, tuple), checkpoint))
 
 
-def _checkpoint_in(folder: Path) -> Checkpoint:
-    return lambda step, compute: remembered(folder / digest(step), lambda: storage.dumps(compute()))
+def _checkpoint_in(steps: Path) -> Checkpoint:
+    return lambda step, compute: remembered(steps / digest(step), lambda: storage.dumps(compute()))

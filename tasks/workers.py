@@ -19,13 +19,15 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
+_Begun = tuple[ProcessPoolExecutor, Future[bytes]]
+
 
 class Workers(Protocol):
     count: int
 
     def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes: ...
 
-    def stop(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class LocalWorkers:
@@ -36,27 +38,35 @@ class LocalWorkers:
         self.count: int = count or cpu_count()
         self._started: list[ProcessPoolExecutor] = []
         self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
+        self._begun: dict[Path, _Begun] = {}
         self._stopped = False
         self._changing = threading.Lock()
 
+    def begin(self, function_name: str, arguments: bytes, checkpoints: Path) -> None:
+        """Start work without waiting for it. `run` with the same `checkpoints` takes it over."""
+        self._begun[checkpoints] = self._submit(function_name, arguments, checkpoints)
+
     def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes:
-        with self._changing:
-            if self._stopped:
-                raise SteelflowError("the run was stopped")
-            executor = self._start() if self._idle.empty() else self._idle.get()
-            future: Future[bytes] = executor.submit(
-                execute, function_name, arguments, code_digest(), checkpoints
-            )
+        executor, future = self._begun.pop(checkpoints, None) or self._submit(
+            function_name, arguments, checkpoints
+        )
         if isinstance(future.exception(), BrokenProcessPool):
             raise SteelflowError("its worker process was killed, most likely for lack of memory")
         self._idle.put(executor)
         return future.result()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         with self._changing:
             self._stopped = True
         for executor in self._started:
             executor.shutdown(kill_workers=True)
+
+    def _submit(self, function_name: str, arguments: bytes, checkpoints: Path) -> _Begun:
+        with self._changing:
+            if self._stopped:
+                raise SteelflowError("the run was stopped")
+            executor = self._start() if self._idle.empty() else self._idle.get()
+            return executor, executor.submit(execute, function_name, arguments, code_digest(), checkpoints)
 
     def _start(self) -> ProcessPoolExecutor:
         executor = ProcessPoolExecutor(1, initializer=follow, initargs=(os.getpid(),), env=_ONE_THREAD)
@@ -79,7 +89,7 @@ class ClusterWorkers:
         codes = self._client.run(code_digest, on_error="return")
         strangers = [worker for worker, code in codes.items() if code != code_digest()]
         if strangers or not codes:
-            self.stop()
+            self.close()
             raise InputError(
                 f"The workers at {', '.join(strangers)} have another version of steelflow or of its "
                 "libraries. Install the same versions as here on every worker."
@@ -93,7 +103,7 @@ class ClusterWorkers:
         result: bytes = future.result()
         return result
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._client.close()
 
 

@@ -15,7 +15,7 @@ from steelflow.evaluation.comparison import Comparison
 from steelflow.evaluation.domain import Domain
 from steelflow.evaluation.layout import Layout
 from steelflow.evaluation.metrics import score
-from steelflow.evaluation.results import BACKTEST, FINAL, FoldResult, Job
+from steelflow.evaluation.results import BACKTEST, FINAL, FoldResult
 from steelflow.families import FAMILIES
 from steelflow.fingerprint import digest
 from steelflow.models.base import Model
@@ -50,7 +50,7 @@ class ComparisonLog:
 
     def log_job(self, result: FoldResult, model: Model) -> None:
         name, fold = result.job.model, result.job.fold
-        label = job_label(result.job, self._layout)
+        label = self._layout.label_of(result.job)
         path = (name, label)
         self._start_model(name)
         run_id = self.runs.start(path, "fold" if fold >= 0 else label, {"model": name})
@@ -149,10 +149,6 @@ def comparison_log(
         mark_incomparable(runs.client, runs.experiment_id, runs.run_id, tags)
         with closing(ModelLogger(runs.client, runs.experiment_id)) as models:
             yield ComparisonLog(runs, models, table, layout)
-
-
-def job_label(job: Job, layout: Layout) -> str:
-    return {FINAL: "final", BACKTEST: "back-test"}.get(job.fold) or f"fold {layout.fold_labels[job.fold]}"
 
 
 def read_recipe(client: MlflowClient, run_id: str) -> Recipe | None:

@@ -38,6 +38,9 @@ class Layout(Storable):
     stop_at: float | None  # when the back-test stops the clock, on the modelling scale
     notes: tuple[str, ...]
 
+    def label_of(self, job: Job) -> str:
+        return {FINAL: "final", BACKTEST: "back-test"}.get(job.fold) or f"fold {self.fold_labels[job.fold]}"
+
 
 def lay_out(table: Table, study: Study) -> Layout:
     models, registered = _choose_models(table, study)
