@@ -4,6 +4,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 
 from steelflow.errors import InputError
 from steelflow.tables import limits
@@ -193,3 +194,22 @@ def test_a_failed_formula_in_an_ods_file(tmp_path):
         for name in plain.namelist():
             copy.writestr(name, plain.read(name).replace(b'office:string-value="#DIV/0!"', failed))
     assert read_sheet(tmp_path / "b.ods").text("C").tolist() == ["0.1", "#DIV/0!"]
+
+
+def test_cells_merged_down_in_an_ods_file(tmp_path):
+    table = pd.DataFrame({"Mo": [0.9, 0.9, 0.9, 0.5], "Stress": [100, 120, 140, 100], "Life": [9, 8, 7, 6]})
+    table.set_index(["Mo", "Stress"]).to_excel(tmp_path / "a.ods", engine="odf", merge_cells=True)
+    assert b"number-rows-spanned" in zipfile.ZipFile(tmp_path / "a.ods").read("content.xml")
+    assert read_sheet(tmp_path / "a.ods").text("Mo").tolist() == ["0.9", "0.9", "0.9", "0.5"]
+
+
+def test_a_failed_formula_in_an_xls_file(tmp_path):
+    book = xlwt.Workbook()
+    page = book.add_sheet("Tests")
+    for row, cells in enumerate([["C", "Mn"], [0.1, 1], [0.2]]):
+        for place, cell in enumerate(cells):
+            page.write(row, place, cell)
+    page.row(2).set_cell_error(1, "#DIV/0!")
+    book.save(tmp_path / "a.xls")
+    with pytest.raises(InputError, match="row 3, column 'Mn': '#DIV/0!'"):
+        read_numbers(read_sheet(tmp_path / "a.xls"), "Mn")
