@@ -47,9 +47,8 @@ class LocalWorkers:
         self._begun[checkpoints] = self._submit(function_name, arguments, checkpoints)
 
     def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes:
-        executor, future = self._begun.pop(checkpoints, None) or self._submit(
-            function_name, arguments, checkpoints
-        )
+        begun = self._begun.pop(checkpoints, None)
+        executor, future = begun or self._submit(function_name, arguments, checkpoints)
         if isinstance(future.exception(), BrokenProcessPool):
             raise SteelflowError("its worker process was killed, most likely for lack of memory")
         self._idle.put(executor)
