@@ -63,11 +63,14 @@ class SearchedProcess(Learner):
 
     def _fit(self, matrix: Floats, y: Floats, runout: Bools) -> None:
         alike = [kernel for names, kernel in self._earlier if names == self.encoder_.names]
-        kernel = alike[-1] if alike else self._kernel(matrix.shape[1])
-        process = gp.GaussianProcess(kernel, normalise=False, seed=self.seed)
-        if self._in_trial:
-            process.set_params(tolerance=_TRIAL_TOLERANCE)
-        self.process_ = process.fit(matrix, y)
+        settings: dict[str, Any] = {"tolerance": _TRIAL_TOLERANCE} if self._in_trial else {}
+        # With a scale for each input the likelihood has several peaks, and either start may find the higher.
+        cold = [self._kernel(matrix.shape[1])] if self.scale_per_input or not alike else []
+        processes = (
+            gp.GaussianProcess(start, normalise=False, seed=self.seed, **settings).fit(matrix, y)
+            for start in (*alike[-1:], *cold)
+        )
+        self.process_ = max(processes, key=lambda process: process.log_likelihood_)
 
     def _kernel(self, columns: int) -> gp.Kernel:
         if self.shape not in SHAPES:

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from steelflow import storage
 from steelflow.evaluation.training import Plan, Trained, train
+from steelflow.models import gp
 from steelflow.models.gaussian_process import CREEP_PAPER, SHAPES, SearchedProcess
 from steelflow.sample import Sample
 
@@ -63,3 +64,15 @@ def test_the_report_is_told_of_the_approximation():
     rows = Sample(rows.X[["x0"]], rows.y, rows.heats, rows.runout, rows.groups)
     model = SearchedProcess(dot_product=False).fit(rows.X.round(1), rows.y)
     assert any("approximation" in note for note in model.notes())
+
+
+def test_a_warm_start_on_a_low_peak_is_not_kept():
+    rows = sample(150)
+    cold = SearchedProcess(scale_per_input=True).fit(rows.X, rows.y)
+    names, kernel = cold.warm_state()
+    # With every scale tiny, all rows look unrelated and no slope leads away.
+    stuck = gp.constant() * gp.matern(1.5, np.full(len(names), 1e-3)) + gp.white()
+    for start in (stuck, kernel):
+        final = SearchedProcess(scale_per_input=True)
+        final.warm_start([(names, start)], final=True)
+        assert final.fit(rows.X, rows.y).process_.log_likelihood_ >= cold.process_.log_likelihood_
