@@ -43,6 +43,13 @@ def test_many_steels_on_two_threads_get_the_answers_that_each_gets_alone(creep, 
         assert together[row] == pytest.approx(model.predict_quantiles(X.iloc[[row]], LEVELS)[0], rel=1e-6)
 
 
+def test_a_scan_of_stresses_builds_each_steels_surfaces_once(creep, creep_tests):
+    committee, scans = creep[2].model.committee_, creep_tests(6, 300, 10)
+    assert committee.chunk_starts(scans.X, scans.heats).tolist() == [0, 2560]
+    assert committee.chunk_starts(scans.X.iloc[[0] * 5000], None).tolist() == [0, 4096]
+    assert committee.chunk_starts(scans.X[:0], None).tolist() == []
+
+
 def test_life_falls_even_where_the_tests_say_that_it_rises(creep_tests):
     sample = creep_tests(2, 2, 10)
     model = Auto("rupture").fit(sample.X, 6 - sample.y, heats=sample.heats)

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from steelflow.arrays import Bools, Floats, Labels
+from steelflow.arrays import Bools, Floats, Ints, Labels
 from steelflow.auto.backbone import Backbone
 from steelflow.auto.bend import USUAL_BEND, doubt, fitted_bend, stop_early
 from steelflow.auto.creep_kernel import condition_columns, creep_kernel, noise_scale
@@ -22,13 +22,13 @@ from steelflow.sample import Sample
 from steelflow.steel.names import CONDITIONS, STRESS, TEMPERATURE
 
 _UNLIKENESS = 3.0  # decades less for which the tests of an unrelated steel vouch
+_CHUNK_STEELS = 256
 
 
 class CreepCommittee(Committee[Surfaces]):
     """Life given the stress, strength given the life, and trees: each learns what the backbone misses."""
 
     members = ("life process", "strength process", "extra trees")
-    chunk_rows = 256
 
     def __init__(
         self, sample: Sample, recipe: Recipe, seed: int, parent: Self | None = None, *, retune: bool = True
@@ -102,6 +102,12 @@ class CreepCommittee(Committee[Surfaces]):
             steel_of_row=steel_of_row,
             places=grid.locate(*_conditions(X)),
         )
+
+    def chunk_starts(self, X: pd.DataFrame, heats: Labels | None) -> Ints:
+        """A steel's surfaces cost the same for one row as for a run of them, such as a scan of stresses."""
+        steels = pd.util.hash_pandas_object(X.drop(columns=list(CONDITIONS)).assign(_=heats), index=False)
+        changes = np.flatnonzero(steels.ne(steels.shift(fill_value=0)))
+        return np.union1d(super().chunk_starts(X, heats), changes[::_CHUNK_STEELS])
 
     def notes(self) -> tuple[str, ...]:
         note = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from steelflow.properties import Recipe
 from steelflow.sample import Sample
 from steelflow.storage import Storable
 from steelflow.threads import in_threads
+
+_CHUNK_ROWS = 4096  # consulted at once
 
 
 def weighed(weights: Floats, values: Floats) -> Floats:
@@ -57,7 +60,6 @@ class Committee(Storable, Generic[Found]):
     """Several models of one table."""
 
     members: ClassVar[tuple[str, ...]]
-    chunk_rows: ClassVar[int]  # consulted at once
     heats: Labels  # that have tests, sorted
 
     def __init__(
@@ -75,11 +77,13 @@ class Committee(Storable, Generic[Found]):
     ) -> list[Reading]:
         """What `read` takes from the opinions of each chunk of rows, which are too large to keep."""
 
-        def chunk(start: int) -> Reading:
-            rows = slice(start, start + self.chunk_rows)
+        def chunk(rows: slice) -> Reading:
             return read(self.consult(X.iloc[rows], None if heats is None else np.asarray(heats[rows])))
 
-        return in_threads(chunk, range(0, len(X), self.chunk_rows))
+        return in_threads(chunk, [slice(*ends) for ends in pairwise([*self.chunk_starts(X, heats), len(X)])])
+
+    def chunk_starts(self, X: pd.DataFrame, heats: Labels | None) -> Ints:
+        return np.arange(0, len(X), _CHUNK_ROWS)
 
     def notes(self) -> tuple[str, ...]:
         raise NotImplementedError

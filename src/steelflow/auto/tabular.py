@@ -23,7 +23,6 @@ class TabularCommittee(Committee[Opinions]):
     """Every member learns what the handbook equations miss, where there are any."""
 
     members = ("gaussian process", "extra trees", "extra trees on a trend", "boosting")
-    chunk_rows = 4096
 
     def __init__(
         self, sample: Sample, recipe: Recipe, seed: int, parent: Self | None = None, *, retune: bool = True
