@@ -46,7 +46,10 @@ def export_experiment(client: MlflowClient, name: str, out: Path, rows: bool) ->
         known = sorted(found.name for found in client.search_experiments() if found.name != "Default")
         remedy = f"Choose from {', '.join(known)}." if known else "Make some with `steelflow compare`."
         raise InputError(f"There are no runs of {name!r} to export. {remedy}")
-    with replacing(out) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        replacing(out) as scratch,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         writer = Writer(archive)
         export = _Export(client, writer, runs, rows)
         manifest = export.manifest(name)
