@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 from steelflow import storage
 from steelflow.errors import InputError
+from steelflow.models import gp
 from steelflow.sample import Sample
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary()
@@ -76,3 +79,19 @@ def test_a_newer_format_asks_for_an_upgrade():
 def test_a_cut_file_is_named():
     with pytest.raises(InputError, match="mine is damaged"):
         storage.loads(storage.dumps(np.arange(99))[:-40], object, "mine")
+
+
+def test_threads_may_load_classes_of_one_package_for_the_first_time_together(tmp_path):
+    process = gp.GaussianProcess(max_steps=0).fit(np.eye(3), np.arange(3))
+    (tmp_path / "saved").write_bytes(storage.dumps(process))
+    code = (
+        "import pathlib, sys, time; from concurrent.futures import ThreadPoolExecutor\n"
+        "from steelflow import storage\n"
+        "content = pathlib.Path(sys.argv[1]).read_bytes()\n"
+        "def load(turn):\n"
+        "    time.sleep(0.02 * turn)\n"
+        "    return type(storage.loads(content, object)).__name__\n"
+        "print(*ThreadPoolExecutor(40).map(load, range(40)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "saved"], text=True)
+    assert printed.split() == ["GaussianProcess"] * 40

@@ -6,6 +6,7 @@ Nothing is pickled. Loading builds only steelflow's own `Storable` classes, and 
 import importlib
 import io
 import json
+import threading
 import zipfile
 from typing import Any, TypeVar
 
@@ -18,6 +19,9 @@ from steelflow.errors import InputError
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
+
+# Threads that import different modules of one package take its locks in opposite orders, and one fails.
+_importing = threading.Lock()
 
 
 class Storable:
@@ -122,7 +126,8 @@ def _build(module: str, name: str, state: dict[str, Any]) -> Storable:
     parts = module.split(".")
     if parts[0] != "steelflow" or any(part.startswith("_") for part in parts):
         raise ValueError(f"{module} is not part of steelflow")
-    kind = getattr(importlib.import_module(module), name)
+    with _importing:
+        kind = getattr(importlib.import_module(module), name)
     if not (isinstance(kind, type) and issubclass(kind, Storable)):
         raise ValueError(f"{module}.{name} is not a saved type")
     if any(key[0] == "_" or callable(getattr(kind, key, None)) for key in state):
