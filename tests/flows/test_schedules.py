@@ -68,10 +68,11 @@ def test_every_deployment_deploys_and_a_worker_runs_a_scheduled_one(
         get_client(sync_client=True) as client,
     ):
         client.create_work_pool(WorkPoolCreate(name="steelflow", type="process"))
+        others = {found.id for found in client.read_deployments()}  # tests share this server
         deploy = spawn("prefect", "--no-prompt", "deploy", "--all", **quiet)
         output = deploy.communicate()[0]
         assert deploy.returncode == 0, output
-        deployments = {found.name: found for found in client.read_deployments()}
+        deployments = {found.name: found for found in client.read_deployments() if found.id not in others}
         try:
             assert set(deployments) == {entry["name"] for entry in project["deployments"]}
             assert all(found.schedules for found in deployments.values())
