@@ -1,5 +1,6 @@
 """The commands: parse, call, print. A command imports its libraries only when it runs."""
 
+import io
 import os
 import sys
 
@@ -50,6 +51,8 @@ for _order, (_name, _summary) in enumerate(COMMANDS.items()):
 def run() -> int:
     """The entry point of the program."""
     collect_less_often()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show °C
     return main()
 
 

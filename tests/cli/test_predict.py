@@ -99,3 +99,10 @@ def test_the_equations_load_no_learning_library(spawn):
     process = spawn(sys.executable, "-c", code)
     output, _ = process.communicate()
     assert process.returncode == 0, output
+
+
+def test_a_terminal_that_knows_only_ascii_still_gets_the_answer(spawn):
+    process = spawn("steelflow", "predict", "equations", "--set", "C=0.4", PYTHONIOENCODING="ascii")
+    output, _ = process.communicate()
+    assert process.returncode == 0, output
+    assert "Recommended" in output and r"\xb0C" in output
