@@ -1,5 +1,6 @@
 """All that is particular to one predicted quantity. Other code reads these fields and never the name."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,7 @@ class Property:
     margin: float | None  # mean absolute errors this close, on the modelling scale, are equivalent
     is_duration: bool = False  # the result is also how long the test holds a furnace
     needs_dissolved_carbon: bool = False  # carbide-rich steels are out of domain
+    least: float = -math.inf  # possible value on the modelling scale, at which every answer stops
     recipe: Recipe = "general"  # the physics that `auto` starts from
 
 
@@ -37,6 +39,7 @@ PROPERTIES: dict[PropertyName, Property] = {
         ),
         margin=2.0,
         needs_dissolved_carbon=True,
+        least=0.0,
         recipe="martensite",
     ),
     "creep": Property(

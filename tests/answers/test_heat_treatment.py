@@ -174,3 +174,17 @@ def test_the_wrong_model_or_several_steels_are_refused(creep_model):
         api.quench(creep_model, values=CREEP)
     with pytest.raises(InputError, match="has 2 rows"):
         api.explain("equations", pd.DataFrame([STEEL, STEEL]))
+
+
+def test_a_models_answer_stops_at_absolute_zero(formula):
+    table = api.read_table("simulated-ms")
+    steel = table.sample.X.iloc[0].to_dict()
+    cold, impossible = (
+        api.predict(
+            formula("simulated-ms", lambda X, ms=ms: np.full(len(X), ms), 20), values=steel, output_unit="K"
+        ).iloc[0]
+        for ms in (10.0, -10.0)
+    )
+    assert (cold["lower"], cold["predicted"], cold["in_domain"]) == (0, 10, True)
+    assert (impossible["predicted"], impossible["in_domain"]) == (0, False)
+    assert impossible["upper"] == pytest.approx(29.2, abs=0.01)

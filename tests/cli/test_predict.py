@@ -33,6 +33,18 @@ def test_the_equations_need_no_workspace(workspace):
     assert not workspace.exists()
 
 
+def test_no_answer_lies_below_absolute_zero():
+    steel = {"C": 1.2, "Mn": 9, "Ni": 25}
+    answer = api.predict("equations", values=steel, output_unit="K").iloc[0]
+    assert answer["barbier_in_range"]
+    assert answer["barbier"] < -100
+    swept = api.sweep("equations", values=steel | {"Ni": "0..25"}, output_unit="K")
+    assert swept["in_domain"].iloc[0]
+    for found in (answer, swept.iloc[-1]):
+        assert (found["lower"], found["predicted"], found["in_domain"]) == (0, 0, False)
+        assert "no martensite" in found["note"]
+
+
 def test_the_command_shows_all_equations_and_recommends_one(cli):
     done = cli("predict", "equations", *FLAGS, "--output-unit", "K")
     assert done.status == 0

@@ -11,6 +11,7 @@ from steelflow.tables.units import convert
 
 DEFAULT_UNIT = "°C"
 WIDEST = "barbier"
+NO_MARTENSITE = "the equation falls below absolute zero, so cooling alone should form no martensite"
 # An error measured on a few dozen steels is too uncertain to recommend an equation by.
 _MIN_ROWS = 100
 _BY_PREFERENCE = sorted(EQUATIONS, key=lambda name: (EQUATIONS[name].rows < _MIN_ROWS, EQUATIONS[name].mae))
@@ -42,13 +43,16 @@ def answer(query: Query, output_unit: str | None = None) -> pd.DataFrame:
     ]
     carbides = carbide_rich(steels)
     advice[carbides] = CARBIDE_REASON
+    impossible = predicted < 0
+    ends = np.maximum([predicted - half_width, predicted, predicted + half_width], 0.0)
+    lower, median, upper = convert(ends, "K", unit)
     answers = {
-        "predicted": convert(predicted, "K", unit),
-        "lower": convert(predicted - half_width, "K", unit),
-        "upper": convert(predicted + half_width, "K", unit),
+        "predicted": median,
+        "lower": lower,
+        "upper": upper,
         "unit": unit,
-        "in_domain": covered & ~carbides,
-        "note": join_notes(advice.tolist(), query.notes),
+        "in_domain": covered & ~carbides & ~impossible,
+        "note": join_notes(advice.tolist(), np.where(impossible, NO_MARTENSITE, "").tolist(), query.notes),
         "equation": np.array(_BY_PREFERENCE)[chosen],
     }
     for name in EQUATIONS:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from steelflow.arrays import Floats
 from steelflow.errors import InputError
+from steelflow.properties import PROPERTIES
 from steelflow.storage import Storable
 from steelflow.tables.table import Query, Schema
 from steelflow.tables.units import convert
@@ -28,20 +29,31 @@ class Predictor(Storable):
 
     def predict(self, query: Query, level: float = 0.95, output_unit: str | None = None) -> pd.DataFrame:
         """The user's columns, then ANSWER_COLUMNS."""
-        quantiles = self.model.predict_quantiles(query.X, central(level), heats=query.heats)
+        quantiles = self.quantiles(query, central(level))
         in_domain, reasons = self.domain.assess(query, quantiles[:, 1])
         in_range = self.model.in_range(query.X)
+        possible = quantiles[:, 1] > self._least
         lower, median, upper = self.in_unit(quantiles, output_unit).T
         notes = join_notes(
             ["trained on simulated data" * self.schema.simulated] * len(median),
             reasons,
             np.where(in_range, "", "outside the equation's published range").tolist(),
+            np.where(possible, "", "the model falls below the least possible value").tolist(),
             self.heat_notes(query),
             query.notes,
         )
         unit = output_unit or self.schema.target.unit
-        answers = (median, lower, upper, unit, in_domain & in_range, notes)
+        answers = (median, lower, upper, unit, in_domain & in_range & possible, notes)
         return beside(query.given, dict(zip(ANSWER_COLUMNS, answers, strict=True)))
+
+    def quantiles(self, query: Query, probabilities: Floats) -> Floats:
+        """(n, probabilities), on the modelling scale."""
+        quantiles = self.model.predict_quantiles(query.X, probabilities, heats=query.heats)
+        return np.maximum(quantiles, self._least)
+
+    @property
+    def _least(self) -> float:
+        return PROPERTIES[self.schema.property_name].least
 
     def in_unit(self, values: Floats, output_unit: str | None = None) -> Floats:
         """From the modelling scale to `output_unit`, or to the unit of the training table."""

@@ -70,7 +70,7 @@ class TrainedModel:
         return self.output_unit or self.schema.target.unit
 
     def quantiles(self, query: Query, probabilities: Floats) -> Floats:
-        return self.predictor.model.predict_quantiles(query.X, probabilities, heats=query.heats)
+        return self.predictor.quantiles(query, probabilities)
 
     def in_unit(self, values: Floats) -> Floats:
         return self.predictor.in_unit(values, self.output_unit)
@@ -99,7 +99,7 @@ class OneEquation:
         """Laplace errors: like the equations' own, their 95% half-width is three times their mean size."""
         equation = EQUATIONS[self.name]
         tails = np.sign(probabilities - 0.5) * np.log(1 - np.abs(2 * probabilities - 1)) / np.log(1 - LEVEL)
-        return np.asarray(equation.kelvin(query.X)[:, None] + equation.half_width * tails)
+        return np.asarray(np.maximum(equation.kelvin(query.X)[:, None] + equation.half_width * tails, 0.0))
 
     def in_unit(self, values: Floats) -> Floats:
         return convert(values, "K", self.unit)
@@ -108,12 +108,15 @@ class OneEquation:
         steels = all_inputs(query)
         lower, median, upper = self.in_unit(self.quantiles(query, central(LEVEL))).T
         reasons, carbides = EQUATIONS[self.name].reasons(steels), carbide_rich(steels)
+        impossible = EQUATIONS[self.name].kelvin(steels) < 0
         notes = join_notes(
             [f"by the {self.name} equation{reason and f', for which {reason}'}" for reason in reasons],
             np.where(carbides, CARBIDE_REASON, "").tolist(),
+            np.where(impossible, equations.NO_MARTENSITE, "").tolist(),
             query.notes,
         )
-        answers = (median, lower, upper, self.unit, (np.array(reasons) == "") & ~carbides, notes)
+        in_domain = (np.array(reasons) == "") & ~carbides & ~impossible
+        answers = (median, lower, upper, self.unit, in_domain, notes)
         return pd.DataFrame(dict(zip(ANSWER_COLUMNS, answers, strict=True)))
 
     def reference(self) -> tuple[str, pd.DataFrame]:

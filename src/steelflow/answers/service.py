@@ -108,7 +108,7 @@ def life_used(
 
 
 def _lives(predictor: Predictor, query: Query, level: float) -> Floats:
-    quantiles = predictor.model.predict_quantiles(query.X, central(level), heats=query.heats)
+    quantiles = predictor.quantiles(query, central(level))
     return from_scale(quantiles, predictor.schema.scale)
 
 
