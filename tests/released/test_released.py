@@ -4,15 +4,17 @@ Each model was trained on a simulated table, and the CSV beside it holds what it
 """
 
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from steelflow import storage
+from steelflow import api, storage
 from steelflow.answers.predictor import Predictor
 from steelflow.tables.query import read_inputs
+from steelflow.tracking import archive as export_file
 
 MODELS = [
     pytest.param(archive, name, id=f"{archive.stem}-{name}")
@@ -24,6 +26,7 @@ MODELS = [
 
 def test_the_present_format_has_files():
     assert (Path(__file__).parent / f"models-format-{storage.FORMAT_VERSION}.zip").exists()
+    assert (Path(__file__).parent / f"export-format-{export_file.FORMAT_VERSION}.zip").exists()
 
 
 @pytest.mark.parametrize(("archive", "name"), MODELS)
@@ -34,3 +37,13 @@ def test_a_saved_model_answers_as_it_did(archive, name):
     now = predictor.predict(read_inputs(then.loc[:, :"predicted"].iloc[:, :-1], predictor.schema))
     answers = ["predicted", "lower", "upper", "in_domain"]
     pd.testing.assert_frame_equal(now[answers], then[answers], rtol=1e-5)
+
+
+def test_an_export_of_format_1_imports_whole(workspace, empty_store):
+    shutil.copytree(empty_store, workspace)
+    imported = api.import_experiment(Path(__file__).with_name("export-format-1.zip"))
+    assert (imported.runs, imported.versions, imported.champion) == (10, {1: 1, 2: 2}, 1)
+    then = {"lab": [746.5833, 766.2027, 785.8221], "lab@2": [747.8726, 766.5970, 785.3213]}
+    for name, answers in then.items():
+        now = api.predict(name, values={"C": 0.3, "Mn": 1}).loc[0, ["lower", "predicted", "upper"]]
+        assert now.tolist() == pytest.approx(answers)
