@@ -43,10 +43,8 @@ class Measurements:
     runout: Bools
 
     def learn(self, kernel: Kernel, rows: Ints, max_steps: int) -> Kernel:
-        from steelflow.models.gp.optimiser import learn  # loads Numba
-
-        rows = np.random.default_rng(0).permutation(rows)
-        return learn(kernel, self.X[rows], self.y[rows], self.noise_scale[rows], max_steps, _TOLERANCE)[0]
+        process = GaussianProcess(kernel, max_steps=max_steps, tolerance=_TOLERANCE)
+        return process.search(self.X[rows], self.y[rows], self.noise_scale[rows]).kernel
 
     def some(self, count: int, seed: int) -> Ints:
         """Finished tests: a few from each of many heats, then the rest of theirs."""

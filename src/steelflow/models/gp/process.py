@@ -1,7 +1,7 @@
 """Gaussian process regression as a scikit-learn estimator on matrices of floats."""
 
 import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,12 @@ from steelflow.threads import in_threads
 
 EXACT_ROWS = 4000
 _CHUNK_CELLS = 2**21  # 16 MB for each array of a prediction, however many rows are asked for
+
+
+class Search(NamedTuple):
+    kernel: Kernel
+    converged: bool
+    rows_unseen: int
 
 
 class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
@@ -61,18 +67,20 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable):
         varies = targets.std() > 1e-14 * abs(self.offset_)
         self.scale_ = float(targets.std()) if self.normalise and varies else 1.0
         targets = (targets - self.offset_) / self.scale_
-        kernel = constant() * matern() + white() if self.kernel is None else self.kernel
-        self.converged_, self.rows_unseen_ = True, 0
-        if self.max_steps and kernel.free_parameters:
-            from steelflow.models.gp.optimiser import learn  # loads Numba
-
-            some = np.random.default_rng(self.seed).permutation(len(rows))[: self.learning_rows]
-            self.rows_unseen_ = len(rows) - len(some)
-            kernel, self.converged_ = learn(
-                kernel, rows[some], targets[some], scales[some], self.max_steps, self.tolerance
-            )
+        kernel, self.converged_, self.rows_unseen_ = self.search(rows, targets, scales)
         self.posterior_ = self._posterior(kernel, rows, targets, scales, signal)
         return self
+
+    def search(self, X: Floats, y: Floats, noise_scale: Floats) -> Search:
+        """The hyperparameters alone, for `y` as it stands. This leaves the process unfitted."""
+        kernel = constant() * matern() + white() if self.kernel is None else self.kernel
+        if not (self.max_steps and kernel.free_parameters):
+            return Search(kernel, converged=True, rows_unseen=0)
+        from steelflow.models.gp.optimiser import learn  # loads Numba
+
+        some = np.random.default_rng(self.seed).permutation(len(y))[: self.learning_rows]
+        found = learn(kernel, X[some], y[some], noise_scale[some], self.max_steps, self.tolerance)
+        return Search(*found, rows_unseen=len(y) - len(some))
 
     @property
     def kernel_(self) -> Kernel:
