@@ -8,7 +8,6 @@ import sys
 import tracemalloc
 import warnings
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
-from timing import row
+from timing import row, timed
 
 from steelflow.models import gp
 from steelflow.models.gaussian_process import SearchedProcess
@@ -35,12 +34,6 @@ def run(data_folder, nine_starts=False):
     X = scale(table.to_numpy(dtype=float))
     with threadpool_limits(1):
         return [*one_evaluation(X, scale(y)), *whole_fit(X, y, nine_starts), ten_times_the_rows()]
-
-
-def timed(work, *arguments):
-    began = perf_counter()
-    result = work(*arguments)
-    return perf_counter() - began, result
 
 
 def one_evaluation(X, y):

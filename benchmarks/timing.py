@@ -12,19 +12,23 @@ import psutil
 STEELFLOW = Path(sys.executable).with_name("steelflow")
 
 
-def seconds_of(work, *arguments, **settings):
+def timed(work, *arguments, **settings):
+    """The seconds, and the result."""
     began = time.perf_counter()
-    work(*arguments, **settings)
-    return time.perf_counter() - began
+    result = work(*arguments, **settings)
+    return time.perf_counter() - began, result
+
+
+def seconds_of(work, *arguments):
+    return timed(work, *arguments)[0]
 
 
 def run(*command):
     """The seconds of a command, which must succeed."""
-    began = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    seconds, done = timed(subprocess.run, list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{command} failed:\n{done.stderr}")
-    return time.perf_counter() - began
+    return seconds
 
 
 def run_watched(*command):

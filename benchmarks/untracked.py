@@ -12,6 +12,7 @@ from steelflow import storage
 from steelflow.data.load import load_table
 from steelflow.evaluation.comparison import assemble
 from steelflow.evaluation.layout import lay_out
+from steelflow.flows.jobs import works_of
 from steelflow.report.comparison import render
 from steelflow.study import Study
 from steelflow.tasks.workers import LocalWorkers
@@ -22,14 +23,13 @@ layout = lay_out(table, study)
 workers = LocalWorkers()
 
 
-def run(job):
+def run(work):
     with tempfile.TemporaryDirectory() as checkpoints:
-        arguments = storage.dumps((job, table.sample, layout))
-        content = workers.run("steelflow.evaluation.jobs:run_job", arguments, Path(checkpoints))
+        content = workers.run(work.function_name, storage.dumps(work.arguments), Path(checkpoints))
     return storage.loads(content, tuple)[0]
 
 
 with ThreadPoolExecutor(workers.count) as threads:
-    results = list(threads.map(run, layout.jobs))
+    results = list(threads.map(run, works_of(table, layout)))
 workers.close()
 render(assemble(study, table, layout, results, {}))
