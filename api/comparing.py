@@ -11,7 +11,7 @@ from steelflow.evaluation.layout import lay_out
 from steelflow.flows.head_start import head_start
 from steelflow.flows.jobs import works_of
 from steelflow.flows.listener import listener
-from steelflow.flows.results import Outcome, output_folder
+from steelflow.flows.results import UNCHANGED, Outcome, output_folder
 from steelflow.flows.server import prefect_server, server_starting
 from steelflow.study import build_study
 from steelflow.tables.summary import short_summary
@@ -56,9 +56,7 @@ def compare(
         from steelflow.flows.outcome import earlier_outcome
 
         if outcome := earlier_outcome(study, read, layout, folder):
-            listener().message(
-                f"Nothing has changed since version {outcome.version}, so nothing was trained."
-            )
+            listener().message(UNCHANGED.format(outcome.version))
             return outcome
         from steelflow.flows.compare import compare as flow
 

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from steelflow.api.sources import Reading, Source, as_path
 from steelflow.flows.listener import listener
-from steelflow.flows.reproduced import Reproduced, earlier_outcome, output_folder, prepare
+from steelflow.flows.reproduced import UNCHANGED, Reproduced, earlier_outcome, output_folder, prepare
 from steelflow.flows.server import prefect_server, server_starting
 from steelflow.papers.protocol import Paper, Protocol
 from steelflow.study import validated
@@ -42,7 +42,7 @@ def reproduce(
         listener().message(note)
     with server_starting():
         if outcome := earlier_outcome(reproduction, folder):
-            listener().message("Nothing has changed since an earlier run, so nothing was trained.")
+            listener().message(UNCHANGED)
             return outcome
         from steelflow.flows.reproduce import reproduce as flow
 

@@ -16,7 +16,7 @@ from steelflow.flows.champion import challenge, check_not_cut_short
 from steelflow.flows.jobs import works_of
 from steelflow.flows.outcome import earlier_outcome, outcome_of, study_key
 from steelflow.flows.output import write_files
-from steelflow.flows.results import FILES, Outcome, output_folder
+from steelflow.flows.results import FILES, UNCHANGED, Outcome, output_folder
 from steelflow.flows.runner import FLOW_SETTINGS, Runner, describe, link_to_mlflow, running, tell
 from steelflow.report.comparison import render
 from steelflow.study import Study, build_study
@@ -57,7 +57,7 @@ def compare(
             with store.reporting_faults():
                 check_not_cut_short(store.connect(), study, table)
         if outcome := earlier_outcome(study, table, layout, folder):
-            tell(f"Nothing has changed since version {outcome.version}, so nothing was trained.")
+            tell(UNCHANGED.format(outcome.version))
             link_to_mlflow(outcome.url)
         else:
             with comparison_log(study, table, layout, study_key(study, table, layout), runner.owner) as log:
@@ -124,9 +124,8 @@ def _conclude(runner: Runner, log: ComparisonLog, comparison: Comparison, folder
     if comparison.failures:
         log.runs.finish((), "FAILED")  # so that the same command tries the failed models again
     record = Record(run_id, log.runs.url, comparison.verdict.sentence, files)
-    outcome = outcome_of(client, study, comparison.table, record, folder, unchanged=False)
-    assert outcome is not None
-    return outcome
+    decided = next(each for each in registry.history(client, study.model_name) if each.number == version)
+    return outcome_of(study, comparison.table, record, decided, folder, unchanged=False)
 
 
 def _files(comparison: Comparison) -> dict[str, bytes]:

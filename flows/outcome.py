@@ -13,7 +13,7 @@ from steelflow.flows.results import FILES, Outcome
 from steelflow.study import Study
 from steelflow.tables.table import Table
 from steelflow.tracking import registry, store
-from steelflow.tracking.record import Record, earlier_record
+from steelflow.tracking.record import Record, finished_run, record_of
 
 
 def study_key(study: Study, table: Table, layout: Layout) -> str:
@@ -22,22 +22,20 @@ def study_key(study: Study, table: Table, layout: Layout) -> str:
 
 
 def earlier_outcome(study: Study, table: Table, layout: Layout, folder: Path) -> Outcome | None:
-    if (record := earlier_record(study.model_name, study_key(study, table, layout), FILES)) is None:
-        return None
+    client = store.connect()
     with store.reporting_faults():
-        outcome = outcome_of(store.connect(), study, table, record, folder, unchanged=True)
-    if outcome:
-        write_files(folder, FILES, record.files)
-    return outcome
+        run = finished_run(client, study.model_name, study_key(study, table, layout))
+        if run is None or (version := registry.made_by(client, study.model_name, run.info.run_id)) is None:
+            return None
+        if (record := record_of(client, run, FILES)) is None:
+            return None
+    write_files(folder, FILES, record.files)
+    return outcome_of(study, table, record, version, folder, unchanged=True)
 
 
 def outcome_of(
-    client: store.Client, study: Study, table: Table, record: Record, folder: Path, *, unchanged: bool
-) -> Outcome | None:
-    """None if the run's model is not registered."""
-    versions = registry.history(client, study.model_name)
-    if (version := next((each for each in versions if each.study_run == record.run_id), None)) is None:
-        return None
+    study: Study, table: Table, record: Record, version: registry.Version, folder: Path, *, unchanged: bool
+) -> Outcome:
     leaderboard, predictions = (pd.read_csv(io.BytesIO(record.files[name])) for name in FILES[:2])
     return Outcome(
         name=study.model_name,

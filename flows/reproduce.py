@@ -10,6 +10,7 @@ from steelflow.flows.output import write_files
 from steelflow.flows.reproduced import (
     REPORT,
     SUMMARY,
+    UNCHANGED,
     Reproduced,
     earlier_outcome,
     file_names,
@@ -47,7 +48,7 @@ def reproduce(
         reproduction = prepare(protocol)
         folder = output_folder(reproduction, out)
         if outcome := earlier_outcome(reproduction, folder):
-            tell("Nothing has changed since an earlier run, so nothing was trained.")
+            tell(UNCHANGED)
             link_to_mlflow(outcome.url)
         else:
             outcome = _run(runner, reproduction, folder)

@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,9 +15,12 @@ from steelflow.papers.creep import CreepReproduction
 from steelflow.papers.ms import MsReproduction
 from steelflow.papers.protocol import Protocol
 from steelflow.papers.reproduction import Reproduction
-from steelflow.tracking.record import Record, earlier_record
+
+if TYPE_CHECKING:
+    from steelflow.tracking.record import Record
 
 REPORT, SUMMARY = "report.html", "summary.csv"
+UNCHANGED = "Nothing has changed since an earlier run, so nothing was trained."
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ def output_folder(reproduction: Reproduction, out: str | Path | None) -> Path:
 
 
 def earlier_outcome(reproduction: Reproduction, folder: Path) -> Reproduced | None:
+    from steelflow.tracking.record import earlier_record  # slow, so it is done while the server starts
+
     name, key = reproduction.protocol.name, key_of(reproduction)
     if (record := earlier_record(name, key, (REPORT, SUMMARY), reproduction.files)) is None:
         return None
@@ -67,7 +73,7 @@ def earlier_outcome(reproduction: Reproduction, folder: Path) -> Reproduced | No
     return outcome_of(record, folder, unchanged=True)
 
 
-def outcome_of(record: Record, folder: Path, *, unchanged: bool) -> Reproduced:
+def outcome_of(record: "Record", folder: Path, *, unchanged: bool) -> Reproduced:
     tables = {
         name: pd.read_csv(io.BytesIO(content))
         for name, content in record.files.items()

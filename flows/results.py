@@ -9,6 +9,7 @@ from steelflow.flows.output import checked_folder
 from steelflow.study import Study
 
 FILES = ("leaderboard.csv", "predictions.csv", "report.html")
+UNCHANGED = "Nothing has changed since version {}, so nothing was trained."
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Work:
     label: str
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
-    cost: float = 0.0  # the dearest starts first
+    cost: float = 1.0  # rough seconds: the dearest starts first, and 0 is next to nothing
 
     @property
     def function_name(self) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 from steelflow.learning.campaign.state import Campaign
 from steelflow.learning.campaign.worksheet import work_sheet
 from steelflow.tables.write import write_table
+from steelflow.tracking import store
 from steelflow.tracking.journal import journal
-from steelflow.tracking.record import earlier_record
+from steelflow.tracking.record import finished_run
 
 
 def experiment_name(campaign: str) -> str:
@@ -21,10 +22,10 @@ def log_rounds(campaign: Campaign, owner: str) -> str | None:
     experiment, url = experiment_name(campaign.name), None
     tags = {"target": campaign.schema.target.header, "error_unit": campaign.schema.error_unit}
     tags |= {"data": "simulated"} if campaign.schema.simulated else {}
-    for batch in campaign.rounds:
-        key = f"{campaign.key}-{batch.number}"
-        if earlier_record(experiment, key):
-            continue
+    client, by_key = store.connect(), {f"{campaign.key}-{batch.number}": batch for batch in campaign.rounds}
+    with store.reporting_faults():
+        missing = {key: batch for key, batch in by_key.items() if not finished_run(client, experiment, key)}
+    for key, batch in missing.items():
         with journal(experiment, f"{campaign.name} round {batch.number}", key, owner, tags) as runs:
             # A step is a round, so the latest run shows the whole campaign's curves.
             so_far = [{}, *(earlier.scores for earlier in campaign.rounds[: batch.number])]

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from mlflow.entities import Run
+
 from steelflow.tracking import places, store
 from steelflow.tracking.journal import KEY, VERDICT, read_file
 
@@ -15,20 +17,31 @@ class Record:
     files: dict[str, bytes]
 
 
-def earlier_record(
-    experiment: str, key: str, needed: Collection[str] = (), optional: Collection[str] = ()
+def finished_run(client: store.Client, experiment: str, key: str) -> Run | None:
+    """The latest with the same data, settings and code."""
+    if (found := client.get_experiment_by_name(experiment)) is None:
+        return None
+    runs = store.find_runs(client, [found.experiment_id], f"tags.{KEY} = '{key}' and status = 'FINISHED'")
+    return runs[0] if runs else None
+
+
+def record_of(
+    client: store.Client, run: Run, needed: Collection[str], optional: Collection[str] = ()
 ) -> Record | None:
-    """The latest finished run with the same data, settings and code, unless it lacks a `needed` file."""
+    """None if the run lacks a `needed` file, as one shared without its rows does."""
+    run_id = run.info.run_id
+    held = {file.path for file in client.list_artifacts(run_id)}
+    if not held.issuperset(needed):
+        return None
+    files = {name: read_file(client, run_id, name) for name in (*needed, *optional) if name in held}
+    url = places.link(f"experiments/{run.info.experiment_id}/runs/{run_id}")
+    return Record(run_id, url, run.data.tags.get(VERDICT, ""), files)
+
+
+def earlier_record(
+    experiment: str, key: str, needed: Collection[str], optional: Collection[str] = ()
+) -> Record | None:
     client = store.connect()
     with store.reporting_faults():
-        found = client.get_experiment_by_name(experiment)
-        finished = f"tags.{KEY} = '{key}' and status = 'FINISHED'"
-        if found is None or not (runs := store.find_runs(client, [found.experiment_id], finished)):
-            return None
-        run_id = runs[0].info.run_id
-        held = {file.path for file in client.list_artifacts(run_id)}
-        if not held.issuperset(needed):  # it may have been shared without them
-            return None
-        files = {name: read_file(client, run_id, name) for name in (*needed, *optional) if name in held}
-    url = places.link(f"experiments/{found.experiment_id}/runs/{run_id}")
-    return Record(run_id, url, runs[0].data.tags.get(VERDICT, ""), files)
+        run = finished_run(client, experiment, key)
+        return None if run is None else record_of(client, run, needed, optional)

@@ -41,6 +41,10 @@ def history(client: MlflowClient, name: str) -> list[Version]:
     ]
 
 
+def made_by(client: MlflowClient, name: str, study_run: str) -> Version | None:
+    return next((version for version in history(client, name) if version.study_run == study_run), None)
+
+
 def model_versions(client: MlflowClient, name: str) -> list[ModelVersion]:
     return [] if "'" in name else list(client.search_model_versions(f"name = '{name}'"))
 
