@@ -6,6 +6,7 @@ A command's time is that of its whole process. A function's leaves out the impor
 """
 
 import os
+import secrets
 import shlex
 import socket
 import subprocess
@@ -21,7 +22,7 @@ import pandas as pd
 import psutil
 import requests
 from generated_properties import creep_life, martensite_start
-from timing import STEELFLOW, run, seconds_of
+from timing import STEELFLOW, run, seconds_of, start_up
 
 from steelflow import api
 
@@ -92,11 +93,26 @@ def answering():
     yield "import ms.zip --name copy", partial(api.import_experiment, "other.zip", name="other-copy")
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def tableless():
+    """The demo, and how soon each command that serves is ready."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
+        yield "demo", run(STEELFLOW, "demo")
+        yield "ui", start_up(STEELFLOW, "ui", "--no-browser", "--port", free_port())
+        Path("study.toml").write_text('table = "simulated-ms"')
+        yield "serve", start_up(STEELFLOW, "serve", "study.toml", "--cron", "0 2 29 2 *")
+        os.environ["STEELFLOW_ADMIN_PASSWORD"] = secrets.token_hex()
+        yield "server", start_up(STEELFLOW, "server", "--port", free_port())
+
+
 def served(model):
     """Seconds to answer one steel, and a whole table, over HTTP."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    table = pd.read_csv(f"{model}-new.csv")
+    port, table = free_port(), pd.read_csv(f"{model}-new.csv")
     store = {"MLFLOW_TRACKING_URI": f"sqlite:///{os.environ['STEELFLOW_HOME']}/mlflow.db"}
     path = {"PATH": f"{STEELFLOW.parent}{os.pathsep}{os.environ['PATH']}"}
     command = f"mlflow models serve -m models:/{model}@champion --env-manager local --port {port}"
@@ -122,6 +138,8 @@ def served(model):
 
 def measure(sizes=SIZES):
     """Rows of the work, the table's size, and the seconds of the command and of the function."""
+    for work, seconds in tableless():
+        yield work, 0, seconds, np.nan
     for rows in sizes:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))

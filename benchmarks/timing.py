@@ -44,6 +44,18 @@ def run_watched(*command):
             peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(True))))
 
 
+def start_up(*command):
+    """The seconds until a command that serves says how to stop it."""
+    began = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        if not any("Ctrl-C" in line for line in process.stdout):
+            raise SystemExit(f"{command} failed")
+        seconds = time.perf_counter() - began
+        process.terminate()
+        process.communicate()
+    return seconds
+
+
 def best_of(count, *commands):
     """The least seconds of each command, taken in turn."""
     return np.min([[run(*command) for command in commands] for _ in range(count)], axis=0)
