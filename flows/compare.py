@@ -124,7 +124,7 @@ def _conclude(runner: Runner, log: ComparisonLog, comparison: Comparison, folder
     if comparison.failures:
         log.runs.finish((), "FAILED")  # so that the same command tries the failed models again
     record = Record(run_id, log.runs.url, comparison.verdict.sentence, files)
-    decided = next(each for each in registry.history(client, study.model_name) if each.number == version)
+    decided = registry.numbered(client, study.model_name, version)
     return outcome_of(study, comparison.table, record, decided, folder, unchanged=False)
 
 

@@ -41,6 +41,11 @@ def history(client: MlflowClient, name: str) -> list[Version]:
     ]
 
 
+def numbered(client: MlflowClient, name: str, number: int) -> Version:
+    """A version that is known to exist."""
+    return next(version for version in history(client, name) if version.number == number)
+
+
 def made_by(client: MlflowClient, name: str, study_run: str) -> Version | None:
     return next((version for version in history(client, name) if version.study_run == study_run), None)
 
@@ -105,7 +110,7 @@ def decide(client: MlflowClient, name: str, version: int, promote: bool, reason:
 def make_champion(client: MlflowClient, name: str, wanted: str) -> int:
     sources, aliases = contents(client, name)
     version = choose_version(name, wanted, list(sources), aliases)
-    earlier = next(found.decision for found in history(client, name) if found.number == version)
+    earlier = numbered(client, name, version).decision
     by_hand = f"Made champion by {store.user()} on {datetime.now(UTC):%Y-%m-%d}."
     decide(client, name, version, True, f"{earlier} {by_hand}".strip()[-4000:])
     return version
