@@ -20,6 +20,7 @@ from .heat_treatment import explain as explain
 from .heat_treatment import quench as quench
 from .heat_treatment import spec as spec
 from .heat_treatment import sweep as sweep
+from .learning import learn as learn
 from .predicting import load_model as load_model
 from .predicting import nearest_tested as nearest_tested
 from .predicting import predict as predict
@@ -30,7 +31,6 @@ from .tables import read_table as read_table
 from .targets import compare_targets as compare_targets
 from .training import assess as assess
 from .training import compare as compare
-from .training import learn as learn
 from .training import reproduce as reproduce
 from .training import serve as serve
 from .treating import temper as temper

@@ -1,4 +1,4 @@
-"""The jobs that train on a table: comparing, assessing, replaying, reproducing, and scheduled retraining."""
+"""The jobs that train on a table: comparing, assessing, reproducing, and scheduled retraining."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,12 +9,10 @@ from steelflow.api.tables import as_path
 from steelflow.flows.preamble import (
     prepare_assessment,
     prepare_comparison,
-    prepare_replay,
     prepare_reproduction,
     starting,
 )
 from steelflow.flows.server import prefect_server
-from steelflow.learning.settings import ModelName, Replay
 from steelflow.listener import listener
 from steelflow.papers.reproduction import Paper, Protocol
 from steelflow.study import Study, build_settings, build_study, validated
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
     from steelflow.answers.questions import Hours
     from steelflow.flows.assess import AssessmentResult
     from steelflow.flows.compare import ComparisonResult
-    from steelflow.flows.learn import ReplayResult
     from steelflow.flows.reproduce import ReproductionResult
     from steelflow.tracking.store import Client
 
@@ -62,45 +59,6 @@ def compare(
         from steelflow.flows.compare import CompareJob
 
         return CompareJob(job, workers, cluster, force).launch(job.name)
-
-
-@in_workspace
-def learn(
-    table: Source,
-    *,
-    strategies: Sequence[str] | None = None,
-    rounds: int | None = None,
-    batch: int | None = None,
-    repeats: int | None = None,
-    test_share: float | None = None,
-    start: float | None = None,
-    poor_start: bool | None = None,
-    at: Mapping[str, str] | None = None,
-    long_life: float | None = None,
-    goal: str | None = None,
-    model: ModelName | None = None,
-    seed: int | None = None,
-    name: str | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    out: str | Path | None = None,
-    force: bool = False,
-    workspace: Workspace = None,
-    **reading: Unpack[Reading],
-) -> "ReplayResult":
-    """Replay active learning on a finished table, track it in MLflow, and write the curves and a report.
-
-    `table` is a path, a catalogue name, a TOML file or a DataFrame. The rest are the flags of the command.
-    """
-    loop = {"strategies": strategies, "rounds": rounds, "batch": batch, "repeats": repeats, "model": model}
-    rows = {"test_share": test_share, "start": start, "poor_start": poor_start, "seed": seed}
-    purpose = {"at": at, "long_life": long_life, "goal": goal}
-    replay = build_settings(Replay, as_path(table), {**loop, **rows, **purpose, "name": name, **reading})
-    job = prepare_replay(replay, out, force)
-    with starting(job.name, short_summary(job.table), workers):
-        from steelflow.flows.learn import LearnJob
-
-        return LearnJob(job, workers, cluster).launch(replay.title)
 
 
 @in_workspace

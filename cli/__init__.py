@@ -19,7 +19,7 @@ COMMANDS = {
     "training:compare": "Tune and cross-validate every model, and register the result.",
     "predict": "Predict with a registered model or the published equations.",
     "design": "Search for steels that meet your requirements.",
-    "training:learn": "Replay active learning on a finished table, to compare ways of choosing tests.",
+    "learn": "Replay active learning on a finished table, to compare ways of choosing tests.",
     "campaign": "Plan real tests batch by batch, and record their results.",
     "strength": "Give the stress for rupture in a given time.",
     "life": "Give the creep life that a service history has used, and what remains.",
