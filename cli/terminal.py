@@ -1,6 +1,5 @@
 """Printing. Users' text is never read as markup or as terminal control codes."""
 
-import math
 import re
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,16 +11,13 @@ from rich.table import Table
 from rich.text import Text
 
 from steelflow.listener import Listener, listening
+from steelflow.wording import cell as cell
+from steelflow.wording import printable as printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+−>]?[\d.,]+\S*( ± \S+)?|")
-
-
-def printable(text: str) -> str:
-    return _CONTROL_CODES.sub("\ufffd", text)
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -43,17 +39,6 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
-
-
-def cell(value: object) -> str:
-    """Write a value as a person reads it: four figures, with no exponent in the range of engineering."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        if math.isnan(value):
-            return ""
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
-    return "" if value is None else str(value)
 
 
 def show_frame(frame: "pd.DataFrame") -> None:

@@ -5,16 +5,33 @@ import re
 from collections.abc import Sequence
 
 NO_VALUE = "–"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def figure(value: float, unit: str = "", digits: int = 3) -> str:
     """Write a number to significant digits, but whole numbers in full: 0.0412, 16.1, 17,613."""
     if not math.isfinite(value):
         return NO_VALUE
-    if value and not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.{digits}g} {unit}".strip()
-    text = f"{value:,.{decimals(value, digits)}f}"
-    return f"{text.rstrip('0').rstrip('.') if '.' in text else text} {unit}".strip()
+    if value and not 1e-6 <= abs(value) < 1e12:
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        text = f"{_trimmed(mantissa)}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    else:
+        text = _trimmed(f"{value + 0.0:,.{decimals(value, digits)}f}")  # adding zero drops the sign of -0.0
+    return f"{text} {unit}".strip()
+
+
+def _trimmed(number: str) -> str:
+    return number.rstrip("0").rstrip(".") if "." in number else number
+
+
+def cell(value: object) -> str:
+    """Write a table's value as a person reads it: four figures, yes or no, and nothing for a blank."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float) and not math.isinf(value):
+        return "" if math.isnan(value) else figure(value, digits=4)
+    return "" if value is None else str(value)
 
 
 def decimals(value: float, digits: int = 3) -> int:
@@ -32,6 +49,15 @@ def duration(seconds: float) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def printable(text: str) -> str:
+    """Replace the characters that a terminal would obey."""
+    return _CONTROL_CODES.sub("\ufffd", text)
 
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=password=)[^&\s]+")
