@@ -11,10 +11,10 @@ from steelflow.data.load import load_table
 from steelflow.learning.campaign import logbook
 from steelflow.learning.campaign.recording import Recorded, record
 from steelflow.learning.campaign.rounds import Suggested, begin, prepare
+from steelflow.learning.campaign.settings import BatchSettings, CampaignSettings
 from steelflow.learning.campaign.state import UNDER_WAY
 from steelflow.learning.campaign.status import Status, status_of
 from steelflow.learning.campaign.worksheet import new_sheet_path, work_sheet
-from steelflow.learning.settings import BatchSettings, CampaignSettings
 from steelflow.listener import listener
 from steelflow.study import build_settings, validated
 from steelflow.tables.files import Source, read_sheet

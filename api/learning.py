@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from steelflow.api.tables import as_path
 from steelflow.flows.preamble import prepare_replay, starting
-from steelflow.learning.settings import ModelName, Replay
+from steelflow.learning.replay_settings import Replay
+from steelflow.learning.settings import ModelName
 from steelflow.study import build_settings
 from steelflow.tables.files import Source
 from steelflow.tables.keywords import Reading

@@ -22,9 +22,9 @@ from steelflow.api import start_campaign
 from steelflow.data.load import load_table
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.rounds import add_round, prepare
+from steelflow.learning.campaign.settings import BatchSettings
 from steelflow.learning.curves import mean_curve, savings
 from steelflow.learning.replay import ReplayConfig, begin, curves_of, long_lived, play, step
-from steelflow.learning.settings import BatchSettings
 from steelflow.tables.options import ReadOptions
 
 TIMED_ROUNDS = (0, 15, 30)  # of the paper's way; the others are interpolated

@@ -16,7 +16,7 @@ from steelflow.learning.campaign import logbook
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.recording import record
 from steelflow.learning.campaign.rounds import BatchRequest, Proposal, Suggested, add_round, prepare
-from steelflow.learning.settings import USUAL_BATCH, BatchSettings
+from steelflow.learning.campaign.settings import USUAL_BATCH, BatchSettings
 from steelflow.tables.files import read_sheet
 from steelflow.tables.write import check_output
 from steelflow.tasks.runner import Runner, describe

@@ -24,7 +24,8 @@ from steelflow.learning.replay import (
     split,
     step,
 )
-from steelflow.learning.settings import Replay, StrategyName
+from steelflow.learning.replay_settings import Replay
+from steelflow.learning.settings import StrategyName
 from steelflow.report.learning import render
 from steelflow.study import build_settings
 from steelflow.tables.table import Schema, Table

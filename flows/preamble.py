@@ -14,7 +14,7 @@ from steelflow.errors import IN_USE, InputError, SteelflowError, WriteError
 from steelflow.evaluation.plan import CvPlan, plan_cv
 from steelflow.fingerprint import code_digest, digest
 from steelflow.flows.server import server_starting
-from steelflow.learning.settings import Replay
+from steelflow.learning.replay_settings import Replay
 from steelflow.listener import listener
 from steelflow.messages import Option
 from steelflow.study import Study

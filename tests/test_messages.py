@@ -14,7 +14,8 @@ import steelflow.messages
 from steelflow import api
 from steelflow.api.predicting import Asking
 from steelflow.errors import InputError, write_error
-from steelflow.learning import settings
+from steelflow.learning import replay_settings
+from steelflow.learning.campaign import settings
 from steelflow.messages import Message, Note, Option, Remedy, join_notes, notes_in
 from steelflow.space.ranges import blaming
 from steelflow.study import Study, build_study
@@ -41,7 +42,7 @@ def test_every_option_is_a_real_setting():
         and isinstance(node.args[0], ast.Constant)
     }
     real = set(Asking.__annotations__)
-    for kind in (Study, *vars(settings).values()):
+    for kind in (Study, *vars(replay_settings).values(), *vars(settings).values()):
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             real |= set(kind.model_fields)
     for function in (getattr(api, name) for name in api.__all__):

@@ -10,7 +10,7 @@ from steelflow.fingerprint import data_digest
 from steelflow.learning.campaign.state import Campaign
 from steelflow.learning.campaign.worksheet import work_sheet
 from steelflow.learning.curves import baseline_of, mean_curve, savings
-from steelflow.learning.settings import Replay
+from steelflow.learning.replay_settings import Replay
 from steelflow.tables.table import Table
 from steelflow.tables.write import csv_bytes
 from steelflow.tracking.journal import Journal, finished_run, journal

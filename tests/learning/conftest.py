@@ -6,7 +6,7 @@ from steelflow.data.load import load_table
 from steelflow.learning.campaign import logbook
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.rounds import add_round, prepare
-from steelflow.learning.settings import BatchSettings
+from steelflow.learning.campaign.settings import BatchSettings
 from steelflow.tables.options import ReadOptions
 
 

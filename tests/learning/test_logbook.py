@@ -17,7 +17,7 @@ from steelflow.errors import InputError, SteelflowError
 from steelflow.learning.campaign import logbook, recording
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.rounds import add_round, prepare
-from steelflow.learning.settings import BatchSettings
+from steelflow.learning.campaign.settings import BatchSettings
 from steelflow.tables.files import read_sheet
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")

@@ -8,6 +8,7 @@ from steelflow import storage
 from steelflow.errors import InputError
 from steelflow.learning.acquisition import STRATEGIES
 from steelflow.learning.curves import conclusion, matching_round, savings
+from steelflow.learning.objective import Objective
 from steelflow.learning.replay import (
     ReplayConfig,
     ReplayRound,
@@ -18,7 +19,7 @@ from steelflow.learning.replay import (
     split,
     step,
 )
-from steelflow.learning.settings import Objective, Replay
+from steelflow.learning.replay_settings import Replay
 from steelflow.report.learning import render
 
 SHORT = ReplayConfig(rounds=2, batch=4)

@@ -5,9 +5,10 @@ import pytest
 from scipy.stats import truncnorm
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from steelflow.learning import acquisition
-from steelflow.learning.acquisition import STRATEGIES, AcquisitionContext
-from steelflow.learning.settings import Objective
+from steelflow.learning import variance_reduction
+from steelflow.learning.acquisition import STRATEGIES
+from steelflow.learning.context import AcquisitionContext
+from steelflow.learning.objective import Objective
 from steelflow.learning.surrogate import Surrogate, feature_map_for
 from steelflow.properties import PROPERTIES
 
@@ -47,7 +48,7 @@ def test_the_greedy_batch_is_that_of_refitting_scikit_learn_for_every_candidate(
     for _ in range(3):
         before, others = variance_left(picks), [row for row in range(25) if row not in picks]
         picks.append(max(others, key=lambda row: (before - variance_left([*picks, row])) / costs[row]))
-    batch = acquisition.integrated_variance_reduction(context, context.region, weights, costs)
+    batch = variance_reduction.integrated_variance_reduction(context, context.region, weights, costs)
     assert batch.rows.tolist() == picks
     share = 1 - variance_left(picks[:1]) / variance_left([])
     assert f"{100 * share:.2g}%" in batch.reasons[0]
@@ -55,13 +56,13 @@ def test_the_greedy_batch_is_that_of_refitting_scikit_learn_for_every_candidate(
 
 def test_a_shortlist_loses_little_of_the_information(creep, monkeypatch):
     def removed(context):
-        picked = context.candidates.take(acquisition.information(context).rows)
+        picked = context.candidates.take(variance_reduction.information(context).rows)
         after = context.surrogate.with_pending(picked).forecast(context.region).epistemic
         return np.sum(context.surrogate.forecast(context.region).epistemic - after)
 
     context = ask(creep)
     whole = removed(context)
-    monkeypatch.setattr(acquisition, "_SHORTLIST", 20)
+    monkeypatch.setattr(variance_reduction, "_SHORTLIST", 20)
     # The shortlist is drawn at random, and one draw can lose a quarter.
     draws = [removed(replace(context, random=np.random.default_rng(seed))) for seed in range(10)]
     assert np.mean(draws) > 0.9 * whole
@@ -73,7 +74,7 @@ def test_information_goes_where_the_region_is(creep):
     )
 
     def variance_left(chosen_for, judged_on):
-        picked = chosen_for.candidates.take(acquisition.information(chosen_for).rows)
+        picked = chosen_for.candidates.take(variance_reduction.information(chosen_for).rows)
         return judged_on.surrogate.with_pending(picked).forecast(judged_on.region).epistemic.sum()
 
     assert variance_left(cool, cool) < variance_left(hot, cool)
@@ -89,10 +90,10 @@ def test_per_hour_is_cheaper_than_information_but_does_not_buy_the_shortest_test
 
 def test_tests_under_way_steer_the_next_batch_elsewhere(ms):
     context = ask(ms, pool=np.tile(POOL, 2))  # every candidate has a twin
-    first = acquisition.information(context).rows
+    first = variance_reduction.information(context).rows
     waiting = replace(context, surrogate=context.surrogate.with_pending(context.candidates.take(first)))
-    assert acquisition.information(ask(ms, pool=np.tile(POOL, 2))).rows.tolist() == first.tolist()
-    assert not set(acquisition.information(waiting).rows % 100) & set(first % 100)
+    assert variance_reduction.information(ask(ms, pool=np.tile(POOL, 2))).rows.tolist() == first.tolist()
+    assert not set(variance_reduction.information(waiting).rows % 100) & set(first % 100)
 
 
 def test_the_misfit_is_largest_beside_an_erratic_result(creep):

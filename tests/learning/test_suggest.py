@@ -10,7 +10,7 @@ from steelflow.errors import InputError, SteelflowError
 from steelflow.learning.campaign import logbook, proposal
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.rounds import add_round, prepare
-from steelflow.learning.settings import BatchSettings
+from steelflow.learning.campaign.settings import BatchSettings
 
 TEMPERATURE, STRESS, LIFE = "Test temperature (°C)", "Stress (MPa)", "Rupture life (h)"
 

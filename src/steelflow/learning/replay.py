@@ -9,16 +9,11 @@ import pandas as pd
 
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.errors import InputError
-from steelflow.learning.acquisition import STRATEGIES, AcquisitionContext
-from steelflow.learning.settings import (
-    LEAST_RESULTS,
-    LONG_LIFE,
-    ModelName,
-    Objective,
-    Replay,
-    StrategyName,
-    has_durations,
-)
+from steelflow.learning.acquisition import STRATEGIES
+from steelflow.learning.context import AcquisitionContext
+from steelflow.learning.objective import LONG_LIFE, Objective
+from steelflow.learning.replay_settings import Replay
+from steelflow.learning.settings import LEAST_RESULTS, ModelName, StrategyName, has_durations
 from steelflow.learning.surrogate import FeatureMap, Points, Surrogate, feature_map_for
 from steelflow.messages import Option
 from steelflow.models.gp import Kernel

@@ -13,8 +13,10 @@ from steelflow.learning.curves import (
     mean_curve,
     saving_rows,
 )
+from steelflow.learning.objective import LONG_LIFE
 from steelflow.learning.replay import ReplayConfig, split
-from steelflow.learning.settings import LONG_LIFE, Replay, has_durations
+from steelflow.learning.replay_settings import Replay
+from steelflow.learning.settings import has_durations
 from steelflow.report.page import Block, Bullets, Callout, Grid, Page, Section, build_page
 from steelflow.report.style import GREY, HALF, SERIES, Chart, shortened, titled
 from steelflow.tables.summary import counted

@@ -7,12 +7,14 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from steelflow.arrays import Bools, Ints
-from steelflow.learning.acquisition import STRATEGIES, AcquisitionContext, Batch, region_of_interest
+from steelflow.learning.acquisition import STRATEGIES
 from steelflow.learning.campaign.rounds import BatchRequest, Proposal
 from steelflow.learning.campaign.space import Candidates
 from steelflow.learning.campaign.state import heat_labels
+from steelflow.learning.context import AcquisitionContext, Batch
 from steelflow.learning.settings import has_durations
 from steelflow.learning.surrogate import Forecast, Points, Surrogate, feature_map_for
+from steelflow.learning.variance_reduction import region_of_interest
 from steelflow.messages import Message, Note, Option
 from steelflow.properties import PROPERTIES
 from steelflow.scale import from_scale

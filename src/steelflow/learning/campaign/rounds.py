@@ -12,6 +12,7 @@ from steelflow.arrays import Bools, Ints, Labels
 from steelflow.errors import InputError, SteelflowError, WriteError
 from steelflow.learning.campaign import logbook
 from steelflow.learning.campaign.matching import suggested_id
+from steelflow.learning.campaign.settings import BatchSettings, CampaignSettings
 from steelflow.learning.campaign.space import Candidates, Tell, candidates_of
 from steelflow.learning.campaign.state import (
     UNDER_WAY,
@@ -26,14 +27,8 @@ from steelflow.learning.campaign.state import (
 )
 from steelflow.learning.campaign.status import track_record
 from steelflow.learning.campaign.worksheet import ID, STATUS, new_sheet_path, work_sheet
-from steelflow.learning.settings import (
-    BatchSettings,
-    CampaignSettings,
-    Objective,
-    Purpose,
-    StrategyName,
-    has_durations,
-)
+from steelflow.learning.objective import Objective
+from steelflow.learning.settings import Purpose, StrategyName, has_durations
 from steelflow.messages import Message, Note, Option, Remedy, joined
 from steelflow.sample import Sample
 from steelflow.space.ranges import amount, find_input

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from steelflow.arrays import Bools, Ints, Labels
 from steelflow.errors import InputError
+from steelflow.learning.campaign.settings import CampaignSettings
 from steelflow.learning.campaign.state import HEAT, heat_ids
-from steelflow.learning.settings import CampaignSettings
 from steelflow.messages import Message, Option, Remedy
 from steelflow.space.grids import Axes, crossed, read_axis
 from steelflow.space.ranges import base_unit, find_input, round_values
