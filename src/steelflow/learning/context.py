@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steelflow.arrays import Ints
+from steelflow.arrays import Floats, Ints
 from steelflow.learning.objective import Objective
 from steelflow.learning.surrogate import Forecast, Points, Surrogate
 
@@ -30,3 +30,5 @@ class AcquisitionContext:
 class Batch:
     rows: Ints  # among the candidates, best first
     reasons: list[str]
+    # For each row, the hours after which to stop it if it is unbroken; it then counts as a run-out.
+    stops: Floats | None = None  # with None, or an infinite entry, a test runs to rupture
