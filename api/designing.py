@@ -9,7 +9,6 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from steelflow.answers.design.cost import ROUGH_PRICES, Prices
 from steelflow.answers.design.proposals import CANDIDATE, Design, propose
 from steelflow.answers.design.quantities import (
     DerivedQuantity,
@@ -33,6 +32,7 @@ from steelflow.api.predicting import (
 )
 from steelflow.errors import InputError
 from steelflow.messages import Option, Remedy, notes_in
+from steelflow.space.cost import ROUGH_PRICES, Prices
 from steelflow.space.design_space import DesignSpace, inputs_of, typed_axes
 from steelflow.space.goals import Goals
 from steelflow.steel.grades import grade_named

@@ -15,9 +15,9 @@ from scipy.optimize import differential_evolution
 from scipy.special import ndtr
 
 from steelflow import api, storage
-from steelflow.answers.design.cost import Prices
 from steelflow.answers.predictor import Predictor
 from steelflow.domain.applicability import Domain
+from steelflow.space.cost import Prices
 from steelflow.space.goals import Requirement
 from steelflow.space.ranges import base_unit
 from steelflow.tables.units import convert
