@@ -1,5 +1,6 @@
 from .campaigns import campaign_sheet as campaign_sheet
 from .campaigns import campaign_status as campaign_status
+from .campaigns import list_campaigns as list_campaigns
 from .campaigns import record_results as record_results
 from .campaigns import start_campaign as start_campaign
 from .campaigns import suggest_tests as suggest_tests

@@ -8,13 +8,14 @@ import pandas as pd
 
 from steelflow.api.tables import as_path
 from steelflow.data.load import load_table
+from steelflow.errors import SteelflowError
 from steelflow.learning.campaign import logbook
 from steelflow.learning.campaign.recording import Recorded, record
 from steelflow.learning.campaign.rounds import Suggested, begin, prepare
 from steelflow.learning.campaign.settings import BatchSettings, CampaignSettings
 from steelflow.learning.campaign.state import UNDER_WAY
-from steelflow.learning.campaign.status import Status, status_of
-from steelflow.learning.campaign.worksheet import new_sheet_path, work_sheet
+from steelflow.learning.campaign.status import Status, overview, status_of
+from steelflow.learning.campaign.worksheet import new_sheet_path, typed_results, work_sheet
 from steelflow.listener import listener
 from steelflow.study import build_settings, validated
 from steelflow.tables.files import Source, read_sheet
@@ -110,7 +111,7 @@ def suggest_tests(
 @in_workspace
 def record_results(
     name: str,
-    table: Source,
+    table: Source | Mapping[str, object],
     *,
     correct: Collection[str] = (),
     units: Mapping[str, str] | None = None,
@@ -118,9 +119,28 @@ def record_results(
     decimal: Literal["point", "comma"] | None = None,
     workspace: Workspace = None,
 ) -> Recorded:
-    """Record a filled work sheet, whole or not at all. `correct` confirms the tests that are in doubt."""
+    """Record a filled work sheet, whole or not at all. `correct` confirms the tests that are in doubt.
+
+    `table` may map each test's id to its result, or to its cells by the work sheet's headers.
+    """
+    if isinstance(table, Mapping):
+        table = typed_results(table, logbook.load(name).schema)
     correct = [correct] if isinstance(correct, str) else correct
     return record(name, read_sheet(table, sheet, decimal), dict(units or {}), correct)
+
+
+@in_workspace
+def list_campaigns(*, workspace: Workspace = None) -> pd.DataFrame:
+    """Return a row for each campaign of the workspace. One that cannot be opened has only a `note`."""
+    rows = []
+    for name in logbook.stored_names():
+        try:
+            rows.append({"name": name, **overview(logbook.load(name)), "note": ""})
+        except SteelflowError as error:
+            rows.append({"name": name, "note": str(error)})
+    counts = ["results", "under way", "batches"]
+    listed = pd.DataFrame(rows, columns=["name", "targets", "strategy", *counts, "changed (UTC)", "note"])
+    return listed.astype(dict.fromkeys(counts, "Int64"))
 
 
 @in_workspace

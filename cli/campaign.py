@@ -197,6 +197,18 @@ def sheet(
     say(f"Wrote {counted(len(written), 'test')} to {out}.")
 
 
+@command.command(name="list", sort_key=9)
+def list_() -> None:
+    """List the workspace's campaigns."""
+    listed = api.list_campaigns()
+    if listed.empty:
+        say("There is no campaign yet. Begin one with: steelflow campaign start")
+    elif len(opened := listed[listed["note"] == ""]):
+        show_frame(opened.drop(columns="note"))
+    for note in filter(None, listed["note"]):
+        say(note)
+
+
 def _items(texts: list[str]) -> list[str]:
     return [item.strip() for text in texts for item in text.split(",") if item.strip()]
 

@@ -4,7 +4,7 @@ import sys
 import pandas as pd
 import pytest
 
-from steelflow.api import campaign_sheet, campaign_status, record_results
+from steelflow.api import campaign_sheet, campaign_status, list_campaigns, record_results
 from steelflow.data.simulated import simulated_creep
 from steelflow.errors import InputError
 from steelflow.learning.campaign import logbook
@@ -81,6 +81,22 @@ def test_a_conflict_needs_a_correction_and_the_history_is_kept(sheet, latest, fi
     assert logbook.load("p91").histories[FIRST][-2] == before
     assert list(campaign_status("p91").history["action"][-2:]) == ["recorded", "corrected"]
     assert tell(*then).entries == tell(*then, correct=[FIRST]).entries == []
+
+
+def test_results_can_be_typed_by_id(sheet, latest):
+    typed = {FIRST: 900, "p91-b1-02": ">500", "p91-b1-03": {STATUS: "cancelled", "remarks": "bent"}}
+    assert len(record_results("p91", typed | {"p91-b1-04": None}).entries) == 3
+    assert [latest(test).state for test in sheet["test id"]] == ["done", "running", "cancelled", "suggested"]
+
+
+def test_the_list_of_campaigns_names_a_damaged_one(cli, request):
+    assert list_campaigns().empty and "no campaign" in cli("campaign", "list").out
+    request.getfixturevalue("sheet")
+    logbook.folder_of("old").mkdir()
+    logbook.path_of("old").write_text("not a database, " * 20)
+    old, p91 = list_campaigns().to_dict("records")
+    assert "damaged" in old["note"] and (p91["results"], p91["under way"], p91["batches"]) == (150, 4, 1)
+    assert "damaged" in cli("campaign", "list").out
 
 
 def test_one_bad_row_records_nothing(sheet):

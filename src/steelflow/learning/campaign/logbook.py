@@ -37,7 +37,7 @@ _TABLES = {
 }
 
 
-def _stored_names() -> list[str]:
+def stored_names() -> list[str]:
     return sorted(path.parent.name for path in home().glob("campaigns/*/campaign.sqlite"))
 
 
@@ -107,7 +107,7 @@ class Logbook:
 
 def create(campaign: Campaign, candidates: Candidates, said: dict[str, object]) -> None:
     """Store a new campaign. `said` is how the user described the candidates, kept for people to read."""
-    for other in _stored_names():
+    for other in stored_names():
         if other != campaign.name and other.casefold() == campaign.name.casefold():
             raise InputError(
                 f"The campaign {other} exists already, and Windows and macOS would keep {campaign.name} in "
@@ -156,7 +156,7 @@ def opened(name: str, *, write: bool = False) -> Iterator[Logbook]:
             if version:  # a start that was killed leaves an empty file
                 yield Logbook(name, connection)
                 return
-    others = _stored_names()
+    others = stored_names()
     known = f" It has {', '.join(others)}." if others and name not in others else ""
     raise InputError(f"{home()} has no campaign {name}.{known} Begin one with: steelflow campaign start")
 

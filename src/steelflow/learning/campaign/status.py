@@ -38,6 +38,18 @@ def status_of(campaign: Campaign) -> Status:
     )
 
 
+def overview(campaign: Campaign) -> dict[str, object]:
+    """Return the campaign's row in a list of campaigns."""
+    return {
+        "targets": campaign.schema.target.header,
+        "strategy": campaign.strategy,
+        "results": sum(entry.result is not None for entry in campaign.tests("done", "running", "stopped")),
+        "under way": len(campaign.tests(*UNDER_WAY)),
+        "batches": len(campaign.rounds),
+        "changed (UTC)": campaign.entries[-1].time[:16].replace("T", " "),
+    }
+
+
 def track_record(campaign: Campaign) -> dict[str, float]:
     """Score the sheets' predictions. They were made before the tests, so nothing flatters them."""
     rows = [

@@ -1,7 +1,7 @@
 """The laboratory's work sheet, in the table's units: writing it, and reading it as it was filled in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -173,6 +173,15 @@ class Row:
     @property
     def fields(self) -> InputValues:
         return self.inputs | ({HEAT: self.heat} if self.heat else {})
+
+
+def typed_results(results: Mapping[str, object], schema: Schema) -> pd.DataFrame:
+    """Return a sheet of results by test id. Each is a cell, or a mapping of cells by their headers."""
+    rows = [
+        {**cells, ID: test} if isinstance(cells, Mapping) else {ID: test, header_of(schema.target): cells}
+        for test, cells in results.items()
+    ]
+    return pd.DataFrame(rows)
 
 
 def read_rows(sheet: Sheet, schema: Schema, units: dict[str, str]) -> tuple[list[Row], list[str]]:
