@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
@@ -10,6 +11,7 @@ import pandas as pd
 from steelflow.answers.equations import EquationPredictor
 from steelflow.answers.predictor import ANSWER_COLUMNS, BasePredictor, beside
 from steelflow.answers.several import joint_verdict, value_columns
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.messages import Option, Remedy
 from steelflow.properties import property_named
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from steelflow.report.style import Chart, ImageKind
 
 Steels: TypeAlias = str | Path | pd.DataFrame | None
+FigureOut: TypeAlias = str | Path | BytesIO | None  # a buffer receives SVG
 _KINDS: "dict[str, ImageKind]" = {".svg": "svg", ".png": "png", ".pdf": "pdf"}
 EQUATIONS = "equations"
 Values = Mapping[str, str | float]
@@ -147,10 +150,32 @@ def nearest_tested(
     return predictor.domain.nearest(read_steels(table, predictor.schema, asking), count)
 
 
+class LoadedModel(RegisteredModel, Displayed):
+    """A registered model in memory, which answers without its workspace."""
+
+    def predict(
+        self,
+        table: Steels = None,
+        *,
+        level: float = 0.95,
+        output_unit: str | None = None,
+        **asking: Unpack[Asking],
+    ) -> pd.DataFrame:
+        """Do `steelflow.api.predict` with this model."""
+        return predict(self, table, level=level, output_unit=output_unit, **asking)
+
+    def outline(self) -> Outline:
+        from steelflow.report.model_card import ModelCard
+
+        predictor = self.predictor
+        card = ModelCard(predictor.schema, predictor.family, len(predictor.domain.sample))
+        return Outline(str(self), [*card.lines, self.notice], card.inputs)
+
+
 @in_workspace
-def load_model(reference: str, *, workspace: Workspace = None) -> RegisteredModel:
+def load_model(reference: str, *, workspace: Workspace = None) -> LoadedModel:
     """Load NAME (its champion), NAME@3 or NAME@alias, to predict with many times."""
-    return load(reference)
+    return LoadedModel(**vars(load(reference)))
 
 
 def resolve(model: str | RegisteredModel) -> RegisteredModel:
@@ -210,19 +235,24 @@ def read_one_steel(table: Steels, schema: Schema, asking: Asking, supplied: tupl
 
 @dataclass(frozen=True)
 class FigureFile:
-    path: Path
+    path: Path | BytesIO
     command: str
 
     @classmethod
-    def checked(cls, figure: str | Path | None, table: Steels, command: str) -> "FigureFile | None":
+    def checked(cls, figure: FigureOut, table: Steels, command: str) -> "FigureFile | None":
         """Check the name before the work starts, so that a bad one costs nothing."""
         if figure is None:
             return None
+        if isinstance(figure, BytesIO):
+            return cls(figure, command)
         path = check_output(figure, [table] if isinstance(table, str | Path) else [])
         if path.suffix.lower() not in _KINDS:
             raise InputError(f"{path} cannot hold the figure. End its name with one of {', '.join(_KINDS)}.")
         return cls(path, command)
 
     def save(self, chart: "Chart", schema: Schema) -> None:
+        if isinstance(self.path, BytesIO):
+            self.path.write(chart.svg(simulated=schema.simulated))
+            return
         with replacing_answer(self.path, self.command) as scratch:
             scratch.write_bytes(chart.image(_KINDS[self.path.suffix.lower()], simulated=schema.simulated))

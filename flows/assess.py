@@ -12,6 +12,7 @@ from steelflow.answers.assessment import Assessment, AssessmentPlan, AssessmentS
 from steelflow.answers.candidates import Fit, candidates, fit_candidates
 from steelflow.answers.design_stress import DesignRules
 from steelflow.answers.post_assessment import subsets
+from steelflow.display import Displayed, Outline
 from steelflow.families import AUTO
 from steelflow.flows import champion
 from steelflow.flows.preamble import (
@@ -32,9 +33,11 @@ from steelflow.tracking import registry, store
 from steelflow.tracking.assessment import assessment_journal, log_assessment, register
 from steelflow.tracking.journal import RecordedRun, finished_run
 
+_SHOWN = ["temperature", "hours", "strength", "lower", "upper", "in_domain"]
+
 
 @dataclass(frozen=True)
-class AssessmentResult(JobResult):
+class AssessmentResult(JobResult, Displayed):
     name: str
     version: int | None  # of the recommended fit; None if no fit passes
     conclusion: str
@@ -46,6 +49,10 @@ class AssessmentResult(JobResult):
     @property
     def report(self) -> Path:
         return self.folder / DOCUMENT
+
+    def outline(self) -> Outline:
+        lines = [self.conclusion, *self.advice, f"Document: {self.report}", "Strengths are in MPa."]
+        return Outline(f"Assessment of {self.name}", lines, self.strengths[_SHOWN])
 
 
 def _run_name() -> str:
@@ -112,7 +119,7 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
         return self._result(RecordedRun(runs.run_id, runs.url, verdict, files), version, unchanged=False)
 
     def publish(self, result: AssessmentResult) -> None:
-        shown = result.strengths[["temperature", "hours", "strength", "lower", "upper", "in_domain"]]
+        shown = result.strengths[_SHOWN]
         create_table_artifact(shown.round(1).fillna("").to_dict("records"), "strengths", result.conclusion)
 
     def _result(self, run: RecordedRun, version: int | None, *, unchanged: bool) -> AssessmentResult:

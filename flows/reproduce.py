@@ -8,6 +8,7 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
+from steelflow.display import Displayed, Outline
 from steelflow.flows.preamble import REPORT, SUMMARY, check_written, prepare_reproduction, write_files
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow
 from steelflow.papers.reproduction import Protocol, Reproduction
@@ -20,10 +21,13 @@ from steelflow.tracking.reproduction import log_findings, reproduction_journal
 
 
 @dataclass(frozen=True)
-class ReproductionResult(JobResult):
+class ReproductionResult(JobResult, Displayed):
     verdict: str
     summary: pd.DataFrame  # text: each published figure, with ours beside it
     tables: dict[str, pd.DataFrame]  # by file name
+
+    def outline(self) -> Outline:
+        return Outline("Reproduction", [self.verdict, f"Report: {self.report}"], self.summary)
 
 
 def title_of(protocol: Protocol) -> str:

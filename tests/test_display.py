@@ -20,8 +20,8 @@ class Result(Displayed):
 def test_a_large_result_shows_a_short_table_and_says_what_it_leaves_out():
     result = Result("Ms", pd.DataFrame(np.random.default_rng(0).random((5000, 40))).assign(note="x" * 999))
     for shown in (repr(result), result._repr_html_()):
-        assert len(shown) < 5000
-        assert "The first 15 of 5,000 rows and 9 of 41 columns are shown." in shown
+        assert len(shown) < 8000
+        assert "The first 25 of 5,000 rows and 9 of 41 columns are shown." in shown
 
 
 def test_a_users_text_stays_text():

@@ -18,6 +18,7 @@ def assessment_journal(
     table, tags = plan.table, {"data_hash": data_digest(plan.tests)}
     with journal(study.model_name, "assess", key, owner, tags, table.schema.simulated) as runs:
         given = {"target": table.schema.target.header, "rows": len(plan.tests), "hours": plan.hours}
+        given["property"] = table.schema.property_name
         given |= study.model_dump(include={"least_hours", "safety_factor", "weld_factor"})
         runs.log((), {**given, "temperatures": ",".join(plan.temperatures)}, tags={"table": table.source})
         yield runs

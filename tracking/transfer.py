@@ -15,9 +15,11 @@ from mlflow.entities import LoggedModel, Metric, Param, Run, RunTag
 
 from steelflow import storage
 from steelflow.answers.predictor import Predictor
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.messages import Option, Remedy
 from steelflow.study import Study, check_new_name, usable_name
+from steelflow.tables.summary import counted
 from steelflow.tables.table import Table
 from steelflow.tables.write import check_output, csv_bytes, csv_frame
 from steelflow.tracking import local_store, paths, registry, store
@@ -52,9 +54,18 @@ _ROWLESS_TAGS = {
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(Displayed):
     manifest: Manifest
     left_out: tuple[str, ...]  # what could not be taken, each with its reason
+
+    def outline(self) -> Outline:
+        held = self.manifest
+        lines = [
+            f"It holds {counted(len(held.runs), 'run')} and {counted(len(held.versions), 'version')}.",
+            "It holds the training rows: share it as you would the table." if held.holds_rows else "",
+            *(f"Left out: {reason}." for reason in self.left_out),
+        ]
+        return Outline(f"Export of {held.name}", lines)
 
 
 def export_experiment(client: MlflowClient, name: str, out: Path, rows: bool, force: bool) -> Exported:
@@ -194,13 +205,21 @@ _COMPLETE = "steelflow.imported"  # digests of the records that a run holds in f
 
 
 @dataclass(frozen=True)
-class Imported:
+class Imported(Displayed):
     name: str
     manifest: Manifest
     runs: int  # added or completed
     versions: dict[int, int]  # of those added: the number in the file, and the number here
     offered: int | None  # the number here of the file's champion
     champion: int | None
+
+    def outline(self) -> Outline:
+        lines = [
+            f"Added {self.runs:,} of the file's {counted(len(self.manifest.runs), 'run')}.",
+            "" if self.champion is None else f"Version {self.champion} is the champion.",
+            *(f"Its version {theirs} is {self.name}@{ours}." for theirs, ours in self.versions.items()),
+        ]
+        return Outline(f"Import into {self.name}", lines)
 
 
 def import_experiment(path: Path, name: str | None = None) -> Imported:

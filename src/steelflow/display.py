@@ -11,7 +11,7 @@ from steelflow.wording import cell, printable, shortened
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS, _COLUMNS, _CELL, _LINES = 15, 9, 60, 12  # the most that are shown; a cell's limit is in characters
+_ROWS, _COLUMNS, _CELL, _LINES = 25, 9, 60, 12  # the most that are shown; a cell's limit is in characters
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Numbers, lists and addresses as a sentence gives them."""
 
+import html
 import math
 import re
 from collections.abc import Sequence
@@ -58,6 +59,12 @@ def shortened(text: str, most: int) -> str:
 def printable(text: str) -> str:
     """Replace the characters that a terminal would obey."""
     return _CONTROL_CODES.sub("\ufffd", text)
+
+
+def as_markdown(text: str) -> str:
+    """Escape text, so that Markdown shows it on one line just as it is."""
+    escaped = html.escape(" ".join(printable(text).split()), quote=False)
+    return re.sub(r"[\\`*_\[\]|~$@]|^[#+-]|:(?=//)", lambda found: f"&#{ord(found[0])};", escaped)
 
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=password=)[^&\s]+")

@@ -13,6 +13,7 @@ from steelflow.answers.predictor import Predictor, note_column
 from steelflow.answers.questions import Temperatures, unnamed_heat
 from steelflow.answers.strength import strengths
 from steelflow.arrays import Floats, Ints
+from steelflow.display import Displayed, Outline
 from steelflow.domain.applicability import Domain
 from steelflow.domain.similarity import SIMILAR, SteelSpace
 from steelflow.errors import InputError
@@ -22,7 +23,7 @@ from steelflow.models.master_curve import HEAT_CENTRED, MasterCurve
 from steelflow.sample import Sample
 from steelflow.steel.names import CONDITIONS, ELEMENTS, TEMPERATURE
 from steelflow.steel.time_temperature import MansonHaferd
-from steelflow.tables.summary import counted
+from steelflow.tables.summary import counted, headline
 from steelflow.tables.table import INPUT_ROLES, Schema, Table
 from steelflow.tables.user_units import user_values
 from steelflow.tuning.training import assign_folds
@@ -38,7 +39,7 @@ _MIXED = Note("domain", "the table holds more than one grade, and these fits ign
 
 
 @dataclass(frozen=True)
-class GradeFits:
+class GradeFits(Displayed):
     tests: Table
     curves: dict[str, MasterCurve]
     fits: pd.DataFrame  # a row a fit: its constants, and its errors in log10 hours
@@ -48,6 +49,11 @@ class GradeFits:
     @property
     def table(self) -> pd.DataFrame:
         return self.strengths.merge(self.fits, on="fit")
+
+    def outline(self) -> Outline:
+        shown = ["fit", "temperature", "hours", "strength", "lower", "upper", "held_out_rmse", "in_domain"]
+        lines = [*headline(self.tests), "Strengths are in MPa, and the held-out RMSE in log10 h."]
+        return Outline("Classical creep fits", lines, self.table[shown])
 
 
 def fit_grade(

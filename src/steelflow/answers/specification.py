@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from steelflow.answers.predictor import LEVEL, QuantilePredictor, beside, central, note_column
+from steelflow.answers.predictor import ANSWER_COLUMNS, LEVEL, QuantilePredictor, beside, central, note_column
 from steelflow.answers.questions import all_inputs, as_new_heat, label_of, take, with_inputs
 from steelflow.arrays import Floats
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.messages import Note, Option, Remedy, notes_in, one_note
 from steelflow.space.ranges import blaming, numeric_input, read_range, typed_ranges
@@ -149,7 +150,7 @@ def swept(model: QuantilePredictor, steel: RangedSteel, points: int) -> pd.DataF
 
 
 @dataclass(frozen=True)
-class PropertySpread:
+class PropertySpread(Displayed):
     """A property across a specification. Values are in the unit that `cases` gives."""
 
     cases: pd.DataFrame  # "all heats", "ranges alone", "middle", "lowest" and "highest"
@@ -168,6 +169,13 @@ class PropertySpread:
         drivers = self.drivers.rename(columns={"input": "case"}).assign(**whole[["unit", "in_domain"]])
         cases = self.cases.assign(chance=[self.chance, *[None] * (len(self.cases) - 1)])
         return pd.concat([cases.astype({"chance": float}), drivers], ignore_index=True)
+
+    def outline(self) -> Outline:
+        shares = ", ".join(f"{row.input} {row.share:.0%}" for row in self.drivers.itertuples())
+        lines = [f"Shares of the ranges' variance: {shares}."]
+        if self.chance is not None:
+            lines.append(f"The chance of lying in the window is {self.chance:.1%}.")
+        return Outline("Across the specification", lines, self.cases[["case", *ANSWER_COLUMNS]])
 
 
 def spread_over(

@@ -12,12 +12,14 @@ from steelflow.answers.predictor import BasePredictor
 from steelflow.answers.quench import ROOM, Quench
 from steelflow.answers.questions import all_inputs
 from steelflow.answers.temper import TemperingCurve
+from steelflow.display import Displayed, Outline
 from steelflow.messages import Note, notes_in, one_note
 from steelflow.properties.base import Equation, unknown_contents
 from steelflow.properties.derived import QUANTITIES
 from steelflow.steel.grades import Grade
 from steelflow.steel.names import ELEMENTS, NORMALISING_TEMPERATURE, ZERO_CELSIUS
 from steelflow.tables.table import Query
+from steelflow.wording import cell
 
 TEMPERATURES = ("ac1", "ac3", "bs", "ms")
 AUSTENITISING, USUAL_AUSTENITISING = "Austenitising range", "Usual austenitising range"
@@ -47,10 +49,14 @@ class PlanRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Treatment:
+class Treatment(Displayed):
     composition: dict[str, float]  # wt%
     table: pd.DataFrame  # with the columns of `PlanRow`
     curve: TemperingCurve | None
+
+    def outline(self) -> Outline:
+        contents = ", ".join(f"{symbol} {cell(value)}" for symbol, value in self.composition.items())
+        return Outline("Heat treatment", [f"wt%: {contents}"], self.table)
 
 
 def plan_treatment(
