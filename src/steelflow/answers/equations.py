@@ -1,6 +1,5 @@
 """A property from its published equations alone, with no trained model."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Self
@@ -20,8 +19,6 @@ from steelflow.tables.table import Column, Query, Schema
 from steelflow.tables.units import convert
 
 DEFAULT_PROPERTY = "ms"
-# An error measured on a few dozen steels is too uncertain to recommend an equation by.
-_MIN_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -62,25 +59,15 @@ class EquationPredictor(BasePredictor):
     def continuous_over(self, steels: Query) -> Self:
         """Keep the first equation, of those chosen for the steels, that covers them all."""
         inputs = all_inputs(steels)
-        offered = [*self._chosen(inputs).tolist(), self._most_tested()]
+        offered = [*self._chosen(inputs).tolist(), self.schema.property.most_tested_equation]
         covering = (name for name in offered if self.equations[name].in_range(inputs).all())
         return replace(self, only=next(covering, offered[0]))
 
     def reference(self, steel: Query) -> tuple[str, pd.DataFrame]:
         return "pure iron", steel.X.assign(**{name: 0.0 for name in steel.X if name in names.ELEMENTS})
 
-    def _most_tested(self) -> str:
-        rows = {
-            name: equation.error.rows if equation.error else 0 for name, equation in self.equations.items()
-        }
-        return max(rows, key=rows.__getitem__)
-
     def _chosen(self, steels: pd.DataFrame) -> Labels:
-        if self.only:
-            return np.full(len(steels), self.only)
-        ranked = dict(sorted(self.equations.items(), key=lambda pair: _rank(pair[1])))
-        in_range = [equation.in_range(steels) for equation in ranked.values()]
-        return np.select(in_range, list(ranked), self._most_tested())
+        return np.full(len(steels), self.only) if self.only else self.schema.property.best_equations(steels)
 
     def _quantiles(self, query: Query, probabilities: Floats) -> Floats:
         steels = all_inputs(query)
@@ -153,10 +140,6 @@ class EquationPredictor(BasePredictor):
             columns[name] = convert(equation.predict(steels), self.schema.property.unit or "", unit)
             columns[f"{name}_in_range"] = equation.in_range(steels) & ~excluded
         return columns
-
-
-def _rank(equation: Equation) -> tuple[bool, float]:
-    return (equation.error.rows < _MIN_ROWS, equation.error.mae) if equation.error else (True, math.inf)
 
 
 def _input_column(name: str) -> Column:

@@ -1,13 +1,24 @@
 """What an acquisition function is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from steelflow.arrays import Floats, Ints
 from steelflow.learning.objective import Objective
+from steelflow.learning.results import Results, Specimens
 from steelflow.learning.surrogate import Forecast, Points, Surrogate
+
+
+@dataclass(frozen=True)
+class GoalSearch:
+    """What `optimise` needs beyond the first target's model."""
+
+    results: Results  # every test so far, those under way included
+    surrogates: tuple[Surrogate, ...]  # of each target's results, without the tests under way
+    candidates: Specimens
+    region: Specimens  # read only with `Objective.at`
 
 
 @dataclass(frozen=True)
@@ -20,6 +31,7 @@ class AcquisitionContext:
     objective: Objective
     size: int  # at most the number of candidates
     random: np.random.Generator
+    search: GoalSearch | None = field(default=None, kw_only=True)
 
     @cached_property
     def forecast(self) -> Forecast:

@@ -1,85 +1,238 @@
-"""The strategy that seeks the best steel.
+"""The strategy that seeks the best steel: expected improvement, with requirements and several objectives.
 
-`optimise` uses Monte Carlo batch expected improvement, maximised greedily: Wilson, Hutter and Deisenroth,
-Maximizing acquisition functions for Bayesian optimization, NeurIPS 31 (2018).
+    Symbol  Name in the code  Shape          Meaning
+    f       values            (n, draws, c)  each criterion's quantity, in each draw from the posterior
+    u       utilities         (n, draws, m)  of each objective, as a share of the way from worst to best
+    w       directions        (draws, m)     a random positive unit vector
+    s       worth             (n, draws)     min_j (u_j / w_j)^m if every requirement is met, and otherwise 0
+
+Tests are chosen one by one, each with the greatest mean of max(s - best, 0), where `best` is the highest s in
+that draw among the tests done, under way or already chosen: Wilson, Hutter and Deisenroth, Maximizing
+acquisition functions for Bayesian optimization, NeurIPS 31 (2018). The mean of `best` over w is proportional
+to the hypervolume, so this is expected hypervolume improvement, and with one objective it is expected
+improvement: Golovin and Zhang, Random hypervolume scalarizations for provable multi-objective black box
+optimization, ICML 37 (2020).
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
-from scipy.linalg import cholesky
+import pandas as pd
+from scipy.special import erfcx, logsumexp, ndtr
 
 from steelflow.arrays import Floats, Ints
-from steelflow.learning.context import AcquisitionContext, Batch
-from steelflow.learning.objective import Objective
-from steelflow.learning.surrogate import Forecast, Points
+from steelflow.learning.context import AcquisitionContext, Batch, GoalSearch
+from steelflow.learning.draws import Belief, Draws
+from steelflow.learning.objective import Criterion, Objective
+from steelflow.learning.results import Results, Specimens
 from steelflow.learning.variance_reduction import integrated_variance_reduction
+from steelflow.space.goals import log_chance_between
 
-_CONTENDERS, _DRAWS = 600, 1024
+_CONTENDERS, _DRAWS, _SCREENING_DIRECTIONS = 300, 512, 16
+_MARGIN = 0.1  # of the range of the results, by which worth starts below the worst of them
+
+
+@dataclass(frozen=True)
+class Worth:
+    """Turns the criteria's quantities into one number, by another trade-off in each draw."""
+
+    objective: Objective
+    worst: Floats  # (m,) utilities
+    span: Floats
+    directions: Floats
+
+    @classmethod
+    def spanning(cls, objective: Objective, values: Floats, random: np.random.Generator) -> Self:
+        utilities = pd.DataFrame(objective.utilities(values))
+        low, high = utilities.min().fillna(0).to_numpy(), utilities.max().fillna(0).to_numpy()
+        span = np.where(high > low, high - low, 1.0)
+        directions = np.abs(random.standard_normal((_DRAWS, len(span))))
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        return cls(objective, low - _MARGIN * span, span, directions)
+
+    def of(self, values: Floats) -> Floats:
+        """Return s (..., draws) for values (..., draws, c). With nothing to rank by, it is 1 or 0."""
+        utilities, feasible = self.objective.utilities(values), self.objective.feasible(values)
+        if not self.objective.is_ranked:
+            return np.asarray(1.0 * (feasible & (utilities == 0).all(axis=-1)))
+        shares = ((utilities - self.worst) / self.span / self.directions[: values.shape[-2]]).min(axis=-1)
+        return np.where(feasible & (shares > 0), shares ** len(self.span), 0.0)
+
+    def corners(self, record: Floats) -> Floats:
+        """Return utilities (some draws, m) that a test must all exceed to beat that draw's record."""
+        count = _SCREENING_DIRECTIONS if len(self.span) > 1 else 1
+        reach = record[:count, None] ** (1 / len(self.span))
+        return np.asarray(self.worst + self.span * self.directions[:count] * reach)
 
 
 def optimise(context: AcquisitionContext) -> Batch:
-    """Choose tests one by one, each with the greatest mean of max(u(f(x)) - best, 0) over joint draws f.
+    """Choose the tests that add most to the batch's expected improvement.
 
-    In each draw, `best` is the highest utility among the tests so far and those already chosen. For a window,
-    a test gains 1 in a draw where it lies inside, halved for each chosen test that does so too.
+    With only windows and requirements, a test gains 1 in a draw where it meets them all, halved for each
+    chosen or pending test that does so too.
     """
-    if context.objective.at:
-        return _for_other_conditions(context)
-    objective, forecast = context.objective, context.forecast
-    listed = _contenders(objective, forecast, max(_CONTENDERS, context.size))
-    utilities = objective.utility(_draws(context, context.candidates.take(listed), forecast.mean[listed]))
-    seeks_window = not isinstance(objective.goal, str)
-    # The record is the model's view of the tests, those under way included, not one lucky measurement.
-    record = objective.utility(context.surrogate.mean(context.surrogate.tested)).max()
-    best, unmet = np.full(_DRAWS, record), np.ones(_DRAWS)
-    picks: list[int] = []
-    reasons = []
-    for _ in range(context.size):
-        gains = (utilities == 0) * unmet if seeks_window else np.maximum(utilities - best, 0.0)
-        scores = gains.mean(axis=1)
-        scores[picks] = -np.inf
-        # Where no draw gains anything, this takes the first contender left, which is the most hopeful.
-        pick = int(scores.argmax())
-        picks.append(pick)
-        if seeks_window:
-            reasons.append(f"{np.mean(utilities[pick] == 0):.0%} chance of lying in the window")
-        else:
-            reasons.append(f"{np.mean(utilities[pick] > record):.0%} chance of beating the best so far")
-        best = np.maximum(best, utilities[pick])
-        unmet = np.where(utilities[pick] == 0, unmet / 2, unmet)
-    return Batch(listed[picks], reasons)
+    if context.search is None:
+        from steelflow.learning.one_target import optimise as one_target
+
+        return one_target(context)
+    objective, search = context.objective, context.search
+    if objective.at:
+        return _for_other_conditions(context, search)
+    done, waiting = _done_and_waiting(objective, search.results)
+    worth = Worth.spanning(objective, objective.values(search.results.X, search.results.y), context.random)
+    best = record = _record(worth, search, done)
+    listed = _contenders(context, search, search.candidates, worth, record)
+    draws = _draws(context, search, search.candidates.take(listed), waiting)
+    alone = np.stack([each.values[: len(listed)] for each in draws], axis=-1)
+
+    unmet, picks = np.ones(_DRAWS), list[int]()
+    for turn in range(-len(waiting), context.size):
+        if turn >= 0:
+            worths = worth.of(np.stack([each.values[: len(listed)] for each in draws], axis=-1))
+            gains = np.maximum(worths - best, 0.0) if objective.is_ranked else worths * unmet
+            scores = gains.mean(axis=1)
+            scores[picks] = -np.inf
+            # Where no draw gains anything, this takes the first contender left, which is the most hopeful.
+            picks.append(int(scores.argmax()))
+        test = picks[-1] if picks else turn  # the waiting tests are last in the draws
+        settled = worth.of(np.stack([each.settle(test) for each in draws], axis=-1))
+        best, unmet = np.maximum(best, settled), np.where(settled > 0, unmet / 2, unmet)
+    return Batch(listed[picks], [_reason(worth, alone[pick], record) for pick in picks])
 
 
-def _for_other_conditions(context: AcquisitionContext) -> Batch:
+def _done_and_waiting(objective: Objective, results: Results) -> tuple[Results, Results]:
+    """Return the tests that have every result the goal needs, and those that will have."""
+    targets = [each.target for each in objective.wanted if each.target is not None]
+    awaited = results.awaited[:, targets]
+    whole = (awaited | ~np.isnan(results.y[:, targets])).all(axis=1)
+    return results.take(whole & ~awaited.any(axis=1)), results.take(whole & awaited.any(axis=1))
+
+
+def _record(worth: Worth, search: GoalSearch, done: Results) -> Floats:
+    """Return the best worth so far (draws,).
+
+    A test passes by its measurements, and is ranked by the model's view of it, not by one lucky result.
+    """
+    if not len(done):
+        return np.zeros(_DRAWS)
+    objective = worth.objective
+    values = objective.values(done.X, done.y)
+    passed = objective.feasible(values)
+    for at, criterion in enumerate(objective.wanted):
+        if criterion.target is not None and isinstance(criterion.goal, str):
+            surrogate = search.surrogates[criterion.target]
+            values[:, at] = np.clip(surrogate.mean(surrogate.points(done)), *criterion.limits)
+    return np.asarray(worth.of(values[passed, None].repeat(_DRAWS, axis=1)).max(axis=0, initial=0.0))
+
+
+def _contenders(
+    context: AcquisitionContext, search: GoalSearch, specimens: Specimens, worth: Worth, record: Floats
+) -> Ints:
+    """Return the rows worth weighing jointly, the most hopeful first.
+
+    Hope is the log of the expected volume gained above a corner, times the chance of meeting the limits. On a
+    fine grid the most hopeful are all neighbours, so half the list is drawn in proportion to it.
+    """
+    objective, corners = worth.objective, iter(worth.corners(record).T)
+    hope = np.zeros((len(specimens), 1))
+    for criterion in objective.wanted:
+        mean, sd = (each[:, None] for each in _marginal(objective, criterion, search, specimens))
+        hope = hope + log_chance_between(*((end - mean) / sd for end in criterion.limits))
+        if isinstance(criterion.goal, str):
+            hope = hope + np.log(sd) + _log_improvement((criterion.utility(mean) - next(corners)) / sd)
+        elif criterion.goal:
+            slack = -np.minimum(next(corners), 0.0) if objective.is_ranked else 0.0
+            low, high = criterion.goal[0] - slack, criterion.goal[1] + slack
+            hope = hope + log_chance_between((low - mean) / sd, (high - mean) / sd)
+    hope = logsumexp(np.where(np.isnan(hope), -np.inf, hope), axis=1)
+    order, most = np.argsort(-hope, kind="stable"), max(_CONTENDERS, 2 * context.size)
+    luck = hope[order] + context.random.gumbel(size=len(order))
+    luck[: most // 2] = np.inf
+    return order[np.sort(np.argsort(-luck, kind="stable")[:most])]
+
+
+def _log_improvement(z: Floats) -> Floats:
+    """Return log(φ(z) + z Φ(z)), with Mills's ratio in the lower tail, where the two terms cancel."""
+    low, high = np.minimum(z, 0.0), np.maximum(z, 0.0)
+    share = np.where(low < -1e3, 1 / (1 + low**2), 1 + low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2)))
+    above = np.log(np.exp(-(high**2) / 2) / np.sqrt(2 * np.pi) + high * ndtr(high))
+    return np.where(z < 0, np.log(share) - (low**2 + np.log(2 * np.pi)) / 2, above)
+
+
+def _marginal(
+    objective: Objective, criterion: Criterion, search: GoalSearch, specimens: Specimens
+) -> tuple[Floats, Floats]:
+    if criterion.target is None:
+        return objective.formula(criterion, specimens.X), np.full(len(specimens), 1e-11)
+    surrogate = search.surrogates[criterion.target]
+    forecast = surrogate.forecast(surrogate.points(specimens))
+    return forecast.mean, np.sqrt(forecast.epistemic + _scatter(criterion) * forecast.aleatoric)
+
+
+def _scatter(criterion: Criterion) -> float:
+    """Return the share of the scatter that counts. A measurement meets a limit, but luck is no gain."""
+    return 1e-3 if isinstance(criterion.goal, str) else 1.0
+
+
+def _draws(
+    context: AcquisitionContext, search: GoalSearch, tests: Specimens, waiting: Results
+) -> list[Draws]:
+    """Return each criterion's draws at the tests, and then at the waiting ones."""
+    both = Specimens(pd.concat([tests.X, waiting.X], ignore_index=True), np.r_[tests.heats, waiting.heats])
+
+    def belief(criterion: Criterion) -> Belief:
+        if criterion.target is None:
+            zeros = np.zeros(len(both))
+            return Belief(context.objective.formula(criterion, both.X), zeros, lambda test: zeros)
+        surrogate = search.surrogates[criterion.target]
+        points = surrogate.points(both)
+        forecast, with_points = surrogate.forecast(points), surrogate.covariance_with(points)
+        mean, variance = forecast.mean, forecast.epistemic + _scatter(criterion) * forecast.aleatoric
+        arrived = np.flatnonzero(~waiting.awaited[:, criterion.target])
+        mean[len(tests) + arrived], variance[len(tests) + arrived] = waiting.y[arrived, criterion.target], 0.0
+        return Belief(mean, variance, lambda test: with_points(points.take(np.array([test])))[0])
+
+    return [Draws(belief(criterion), _DRAWS, context.random) for criterion in context.objective.wanted]
+
+
+def _reason(worth: Worth, values: Floats, record: Floats) -> str:
+    """Say what a test may do by itself, from its values (draws, c)."""
+    objective = worth.objective
+    limited = any(np.isfinite(each.limits).any() for each in objective.wanted)
+    if not objective.is_ranked:
+        aim = "meeting the goal" if limited or len(objective.wanted) > 1 else "lying in the window"
+        return f"{worth.of(values).mean():.0%} chance of {aim}"
+    feasible = f"{objective.feasible(values).mean():.0%} chance of meeting the requirements"
+    if limited and not record.any():
+        return f"{feasible}, which no test has met yet"
+    if len(worth.span) == 1:
+        better = f"{np.mean(worth.of(values) > record):.0%} chance of beating the best so far"
+    else:
+        # One outcome extends the front if it beats the record in any direction.
+        some = values[:: _DRAWS // 128, None].repeat(_DRAWS, axis=1)
+        better = f"{np.mean((worth.of(some) > record).any(axis=1)):.0%} chance of extending the Pareto front"
+    return f"{better}; {feasible}" if limited else better
+
+
+def _for_other_conditions(context: AcquisitionContext, search: GoalSearch) -> Batch:
     """Reduce variance where the goal is set, weighting each steel by its chance of being the best there."""
-    objective, region = context.objective, context.region
-    region = region.take(np.unique(region.matrix, axis=0, return_index=True)[1])
-    forecast = context.surrogate.forecast(region)
-    listed = _contenders(objective, forecast, _CONTENDERS)
-    utilities = objective.utility(_draws(context, region.take(listed), forecast.mean[listed]))
-    chances = np.mean(utilities == utilities.max(axis=0), axis=1)
-    hopeful = np.flatnonzero(chances)
-    costs = np.ones(len(context.candidates))
-    batch = integrated_variance_reduction(context, region.take(listed[hopeful]), chances[hopeful], costs)
+    objective = context.objective
+    steels = search.region.take(
+        ~search.region.X.assign(**{"[heat]": search.region.heats}).duplicated().to_numpy()
+    )
+    means = np.column_stack([_marginal(objective, each, search, steels)[0] for each in objective.wanted])
+    worth = Worth.spanning(objective, means, context.random)
+    record = worth.of(means[:, None].repeat(_SCREENING_DIRECTIONS, axis=1))
+    steels = steels.take(_contenders(context, search, steels, worth, record.max(axis=0)))
+    draws = _draws(context, search, steels, search.results.take(np.arange(0)))
+    values = np.stack([[each.settle(steel) for steel in range(len(steels))] for each in draws], axis=-1)
+    worths = worth.of(values)
+    chances = np.mean((worths == worths.max(axis=0)) & (worths > 0), axis=1)
+    chances[0] += 1 / _DRAWS  # the most hopeful stands in if none meets the goal in any draw
+    hopeful, costs = np.flatnonzero(chances), np.ones(len(context.candidates))
+    region = context.surrogate.points(steels.take(hopeful))
+    batch = integrated_variance_reduction(context, region, chances[hopeful], costs)
     return Batch(
         batch.rows, [f"{reason}: the steels that may best meet the goal" for reason in batch.reasons]
     )
-
-
-def _contenders(objective: Objective, forecast: Forecast, most: int) -> Ints:
-    """Return the best rows by upper confidence bound or, for a window, by the density at its centre."""
-    if isinstance(objective.goal, str):
-        hope = objective.utility(forecast.mean) + 2 * np.sqrt(forecast.epistemic)
-    else:
-        distance = (forecast.mean - np.mean(objective.goal)) / forecast.sd
-        hope = -(distance**2) / 2 - np.log(forecast.sd)
-    return np.argsort(-hope, kind="stable")[:most]
-
-
-def _draws(context: AcquisitionContext, points: Points, mean: Floats) -> Floats:
-    """Return joint posterior draws of the noise-free function, with shape (points, draws)."""
-    covariance = context.surrogate.covariance_with(points)(points)
-    covariance[np.diag_indices(len(points))] += (
-        1e-3 * context.surrogate.aleatoric
-    )  # repeated rows are singular
-    normal = context.random.standard_normal((len(points), _DRAWS))
-    return np.asarray(mean[:, None] + cholesky(covariance, lower=True) @ normal)

@@ -27,6 +27,7 @@ from steelflow.auto.creep.kernel import condition_columns, creep_kernel
 from steelflow.auto.creep.prior_mean import LarsonMillerMean, conditions_of
 from steelflow.auto.inputs import InputTransform
 from steelflow.auto.learners import amplitude
+from steelflow.learning.results import Specimens
 from steelflow.learning.settings import ModelName
 from steelflow.models import gp
 from steelflow.models.censoring import hazard
@@ -170,6 +171,7 @@ class Surrogate:
     gaussian_process: GaussianProcess
     tested: Points
     measured: GaussianProcess  # of the finished tests alone
+    feature_map: FeatureMap
 
     @classmethod
     def of(cls, feature_map: FeatureMap, sample: Sample, earlier: Kernel | None = None) -> "Surrogate":
@@ -184,7 +186,7 @@ class Surrogate:
         ).fit(tested.matrix[~runout], departure[~runout])
         if runout.any():
             gaussian_process = _with_lower_bounds(gaussian_process, tested.matrix[runout], departure[runout])
-        return cls(gaussian_process, tested, measured)
+        return cls(gaussian_process, tested, measured, feature_map)
 
     @property
     def kernel(self) -> Kernel:
@@ -193,6 +195,9 @@ class Surrogate:
     @property
     def aleatoric(self) -> float:
         return self.gaussian_process.noise_variance_
+
+    def points(self, specimens: Specimens) -> Points:
+        return self.feature_map.points(specimens.X, specimens.heats)
 
     def mean(self, points: Points) -> Floats:
         return np.asarray(points.prior_mean + self.gaussian_process.predict(points.matrix))
@@ -230,7 +235,7 @@ class Surrogate:
         gaussian_process = self.gaussian_process.condition(
             points.matrix, self.gaussian_process.predict(points.matrix)
         )
-        return Surrogate(gaussian_process, self.tested + points, self.measured)
+        return Surrogate(gaussian_process, self.tested + points, self.measured, self.feature_map)
 
 
 def _with_lower_bounds(gaussian_process: GaussianProcess, matrix: Floats, bounds: Floats) -> GaussianProcess:

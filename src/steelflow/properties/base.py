@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from steelflow.arrays import Bools, Floats
+from steelflow.arrays import Bools, Floats, Labels
 from steelflow.scale import Scale
 from steelflow.steel.alloys import content
 from steelflow.steel.features import Columns, hardening_features
@@ -23,6 +23,8 @@ ValueRange = tuple[float, float]
 InputLimits = dict[str, ValueRange]
 
 _NEVER = "(?!)"
+# An error measured on a few dozen steels is too uncertain to recommend an equation by.
+_MIN_ROWS = 100
 # Scrap leaves a little of the main alloying elements too, which matters where a range starts above zero.
 _RESIDUALS = (
     {element: 0.01 for element in ELEMENTS if element != "Fe"}
@@ -201,6 +203,22 @@ class Property:
     def baselines(self) -> tuple[str, ...]:
         """Return the names of the equations and master curves that `auto` is tested against."""
         return (*self.equations, *self.master_curves)
+
+    @property
+    def most_tested_equation(self) -> str:
+        rows = {name: each.error.rows if each.error else 0 for name, each in self.equations.items()}
+        return max(rows, key=rows.__getitem__)
+
+    def best_equations(self, steels: pd.DataFrame) -> Labels:
+        """Name the most accurate equation whose range holds each steel, or else the most tested."""
+
+        def rank(name: str) -> tuple[bool, float]:
+            error = self.equations[name].error
+            return (error.rows < _MIN_ROWS, error.mae) if error else (True, math.inf)
+
+        ranked = sorted(self.equations, key=rank)
+        in_range = [self.equations[name].in_range(steels) for name in ranked]
+        return np.select(in_range, ranked, self.most_tested_equation)
 
     def excludes(self, steels: pd.DataFrame) -> Bools:
         """Return the steels to which any of the domain rules applies."""

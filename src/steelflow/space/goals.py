@@ -36,21 +36,7 @@ class Requirement:
     @classmethod
     def read(cls, text: str, unit_of: UnitOf, option: str = "require") -> Self:
         """Read `A >= 60`, `A <= 0.4`, `300 <= A <= 340C` or `A = 300..340C`. A bare number is in A's unit."""
-        low = high = ""
-        match re.split(_SIGN, text.strip().replace("≤", "<=").replace("≥", ">=")):
-            case [name, ">" | ">=", low] if name and low:
-                pass
-            case [name, "<" | "<=", high] if name and high:
-                pass
-            case [low, "<" | "<=", name, "<" | "<=", high] if name and low and high:
-                low += "" if re.search(r"[^\d.]$", low) else re.sub(r"^[-+\d.]+([eE][-+]?\d+)?", "", high)
-            case [name, "=" | "==" | "in", window] if name and is_range(window):
-                ends = read_range(window)
-                low, high = f"{ends.low} {ends.unit}", f"{ends.high} {ends.unit}"
-            case _:
-                raise InputError(
-                    Option(option, text), " cannot be read. Write it like 'NAME >= 60' or 'NAME = 300..340C'."
-                )
+        name, low, high = split_requirement(text, option)
         unit = unit_of(name)
         with blaming(Option(option, text)):
             limits = _limit(low, unit) if low else -math.inf, _limit(high, unit) if high else math.inf
@@ -77,10 +63,7 @@ class Requirement:
         `widening` multiplies the spread of each distribution.
         """
         low, high = _score(quantiles, self.low) / widening, _score(quantiles, self.high) / widening
-        # Φ(high) - Φ(low) keeps its digits in the lower tail, so an upper tail is mirrored.
-        low, high = np.where(low > -high, (-high, -low), (low, high))
-        with np.errstate(all="ignore"):
-            return np.asarray(log_ndtr(high) + np.log1p(-np.exp(log_ndtr(low) - log_ndtr(high))))
+        return log_chance_between(low, high)
 
 
 @dataclass(frozen=True)
@@ -148,6 +131,31 @@ class Goals:
     def names(self) -> list[str]:
         """Return each quantity's name once, with the objectives first."""
         return list(dict.fromkeys([*(o.name for o in self.objectives), *(r.name for r in self.requirements)]))
+
+
+def log_chance_between(low: Floats, high: Floats) -> Floats:
+    """Return log(Φ(high) - Φ(low)). It keeps its digits in the lower tail, so an upper tail is mirrored."""
+    low, high = np.where(low > -high, (-high, -low), (low, high))
+    with np.errstate(all="ignore"):
+        return np.asarray(log_ndtr(high) + np.log1p(-np.exp(log_ndtr(low) - log_ndtr(high))))
+
+
+def split_requirement(text: str, option: str) -> tuple[str, str, str]:
+    """Return the name, and the text of the lower and the upper limit, of which one may be empty."""
+    match re.split(_SIGN, text.strip().replace("≤", "<=").replace("≥", ">=")):
+        case [name, ">" | ">=", low] if name and low:
+            return name, low, ""
+        case [name, "<" | "<=", high] if name and high:
+            return name, "", high
+        case [low, "<" | "<=", name, "<" | "<=", high] if name and low and high:
+            low += "" if re.search(r"[^\d.]$", low) else re.sub(r"^[-+\d.]+([eE][-+]?\d+)?", "", high)
+            return name, low, high
+        case [name, "=" | "==" | "in", window] if name and is_range(window):
+            ends = read_range(window)
+            return name, f"{ends.low} {ends.unit}", f"{ends.high} {ends.unit}"
+    raise InputError(
+        Option(option, text), " cannot be read. Write it like 'NAME >= 60' or 'NAME = 300..340C'."
+    )
 
 
 def _limit(text: str, unit: str) -> float:
