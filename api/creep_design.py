@@ -4,7 +4,6 @@ Matplotlib is imported only if a figure is asked for.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -19,6 +18,7 @@ from steelflow.api.predicting import (
     EQUATIONS,
     Asking,
     FigureFile,
+    FigureOut,
     Steels,
     check_property,
     for_reader,
@@ -50,7 +50,7 @@ def strength(
     weld_factor: float = 1.0,
     tensile: Source | None = None,
     level: float = 0.95,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:
@@ -86,7 +86,7 @@ def fit(
     weld_factor: float = 1.0,
     tensile: Source | None = None,
     level: float = 0.95,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **reading: Unpack[Reading],
 ) -> grade.GradeFits:
@@ -128,7 +128,7 @@ def life(
     future_stress: float | str | None = None,
     future_pressure: str | None = None,
     level: float = 0.95,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:

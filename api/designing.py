@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -25,6 +24,7 @@ from steelflow.api.predicting import (
     EQUATIONS,
     Asking,
     FigureFile,
+    FigureOut,
     Steels,
     for_reader,
     load_model,
@@ -59,7 +59,7 @@ def design(
     hours: float | str | None = None,
     prices: Steels = None,
     models: Mapping[str, RegisteredModel] | None = None,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     seed: int = 0,
     workspace: Workspace = None,
     **asking: Unpack[Asking],

@@ -5,7 +5,6 @@ default those of Ms. Matplotlib is imported only for a figure.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -18,6 +17,7 @@ from steelflow.answers.specification import PropertySpread, RangedSteel, ranges_
 from steelflow.api.predicting import (
     Asking,
     FigureFile,
+    FigureOut,
     Steels,
     as_text,
     predictor_of,
@@ -41,7 +41,7 @@ def spec(
     window: str | None = None,
     output_unit: str | None = None,
     property: str | None = None,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> PropertySpread:
@@ -66,7 +66,7 @@ def sweep(
     points: int = 21,
     output_unit: str | None = None,
     property: str | None = None,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def explain(
     *,
     output_unit: str | None = None,
     property: str | None = None,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:
@@ -113,7 +113,7 @@ def quench(
     martensite: float | str | Sequence[float | str] | None = None,
     partition: bool = False,
     rate: float | str | None = None,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:

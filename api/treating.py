@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -15,6 +14,7 @@ from steelflow.api.predicting import (
     EQUATIONS,
     Asking,
     FigureFile,
+    FigureOut,
     Steels,
     check_property,
     read_one_steel,
@@ -40,7 +40,7 @@ def temper(
     *,
     hardness: str | float,
     hours: str | float = USUAL_HOURS,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def treat(
     models: str | Sequence[str | RegisteredModel] | None = None,
     hardness: str | float | None = None,
     hours: str | float = USUAL_HOURS,
-    figure: str | Path | None = None,
+    figure: FigureOut = None,
     workspace: Workspace = None,
     **asking: Unpack[Asking],
 ) -> Treatment:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from steelflow.cli.flags import pairs
-from steelflow.cli.terminal import cell, say
-from steelflow.messages import notes_in
+from steelflow.cli.terminal import say
+from steelflow.wording import ROWS_SHOWN
 from steelflow.workspace import home
 
 if TYPE_CHECKING:
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
     from steelflow.api.predicting import Asking
     from steelflow.tracking.lookup import RegisteredModel
-
-ROWS_SHOWN = 50
 
 Out = Annotated[Path | None, Parameter(help="A CSV, TSV, xlsx or Parquet file for the table.")]
 Figure = Annotated[
@@ -116,25 +114,15 @@ def say_title(title: str, model: "str | RegisteredModel", property: str | None =
             say(model.notice, "yellow")
 
 
-def between(lower: float, upper: float) -> str:
-    low, high = cell(float(lower)), cell(float(upper))
-    return f"{low or '?'} to {high or '?'}" if low or high else "unknown"
-
-
 def say_cautions(answer: "pd.DataFrame", labels: list[str]) -> None:
     """Print the out-of-domain mark, and each note once with the rows that it concerns."""
+    from steelflow.report.answer_tables import notes_by_row
+
     if outside := int((~answer["in_domain"]).sum()):
         which = "these figures" if outside == len(answer) else f"{outside:,} of the {len(answer):,} rows"
         say(f"OUT OF DOMAIN: do not rely on {which}.", "bold red")
-    rows_of: dict[str, list[str]] = {}
-    shown = answer["note"].iloc[:ROWS_SHOWN]
-    for label, note in zip(labels, shown, strict=False):
-        for part in notes_in(note):
-            rows_of.setdefault(part, []).append(label)
-    for text, rows in rows_of.items():
-        distinct = list(dict.fromkeys(rows))
-        some = ", ".join(distinct[:6]) + (f" and {len(distinct) - 6} more" if len(distinct) > 6 else "")
-        say(f"Note ({some}): {text}" if len(rows) < len(shown) else f"Note: {text}")
+    for note, rows in notes_by_row(answer["note"], labels).items():
+        say(f"Note ({rows}): {note}" if rows else f"Note: {note}")
 
 
 def say_files(rows: int, out: Path | None, figure: Path) -> None:

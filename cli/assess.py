@@ -3,17 +3,9 @@
 from pathlib import Path
 
 from steelflow import api
-from steelflow.cli.answering import ROWS_SHOWN
 from steelflow.cli.flags import Force, TableFlags
-from steelflow.cli.strength import (
-    DesignFlags,
-    Times,
-    say_strength_cautions,
-    show_strengths,
-    strength_labels,
-    strength_title,
-)
-from steelflow.cli.terminal import narrating, say, show_table
+from steelflow.cli.strength import DesignFlags, Times, say_strength_cautions, show_strengths
+from steelflow.cli.terminal import narrating, say, show_frame
 
 
 def command(
@@ -42,6 +34,8 @@ def command(
         cluster: The address of a Dask scheduler to use instead.
         out: The folder for assessment.html, strengths.csv and checks.csv. By default it is in the workspace.
     """
+    from steelflow.report.strength_tables import candidate_table, strength_labels, strength_title
+
     with narrating("Fitting"):
         result = api.assess(
             table,
@@ -56,17 +50,13 @@ def command(
             **(design.settings() if design else {}),
             **(reading or TableFlags()).settings(),
         )
-    by_fit = result.checks.groupby("fit", sort=False)
     say()
-    show_table(
-        ("candidate", "fails on"),
-        [(fit, ", ".join(own["check"][~own["passed"]]).lower() or "nothing") for fit, own in by_fit],
-    )
+    show_frame(candidate_table(result.checks))
     say(f"\n{result.conclusion}", "bold" if result.version else "bold red")
     if result.version:
         answer, labels = result.strengths, strength_labels(result.strengths)
         say(f"\n{strength_title(answer)}", "bold")
-        show_strengths(answer.head(ROWS_SHOWN), labels, 0.95, result.rules)
+        show_strengths(answer, labels, 0.95, result.rules)
         say_strength_cautions(answer.assign(note=""), labels)  # the document has the notes
     if result.advice:
         say("\nTests that would help:", "bold")

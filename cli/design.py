@@ -1,20 +1,14 @@
 """`steelflow design`."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Figure, Out, SteelFlags, between
+from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import cell, say, show_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from steelflow.answers.design.proposals import Design
+from steelflow.cli.terminal import say, show_frame
 
 
 def command(
@@ -57,6 +51,7 @@ def command(
         seed: Of the search.
     """
     from steelflow.api.designing import design
+    from steelflow.report.design_tables import design_tables, design_title, shown_steels
     from steelflow.tables.write import check_output
 
     outputs = answering.Outputs("design", candidates, out, force)
@@ -81,44 +76,14 @@ def command(
         **answering.asking(flags),
     )
     outputs.write(found.proposals)
-    goals = found.problem.goals
-    say(f"Design: {'; '.join(map(str, (*goals.objectives, *goals.requirements)))}", "bold")
+    say(f"Design: {design_title(found)}", "bold")
     for note in found.notes:
         say(note)
     if found.obstacle:
         say(f"\n{found.obstacle}", "bold red")
-    shown = found.closest if found.obstacle else found.proposals
-    labels = ["closest"] if found.obstacle else [str(at + 1) for at in range(min(len(shown), ROWS_SHOWN))]
-    _show(found, shown, labels)
-    answering.say_cautions(shown, labels)
-    answering.say_files(len(found.proposals), out, figure)
-
-
-def _show(found: "Design", shown: "pd.DataFrame", labels: list[str]) -> None:
-    from steelflow.answers.design.proposals import CANDIDATE, per_cent
-
-    def table(*columns: tuple[str, Iterable[str]]) -> None:
-        headers, cells = zip(*columns, strict=True)
+    for table in design_tables(found).values():
         say()
-        show_table(("", *headers), zip(labels, *cells, strict=False))
-
-    problem = found.problem
-    inputs = [
-        *shown.columns[: len(problem.space.schema.inputs)],
-        *([CANDIDATE] if CANDIDATE in shown else []),
-    ]
-    table(*((header, map(cell, shown[header].tolist())) for header in inputs))
-    columns: list[tuple[str, Iterable[str]]] = []
-    for name, quantity in problem.quantities.items():
-        columns.append((f"{name} ({quantity.unit})" if quantity.unit else name, map(cell, shown[name])))
-        if f"{name}_lower" in shown and shown[f"{name}_lower"].notna().any():
-            columns.append(("95% interval", map(between, shown[f"{name}_lower"], shown[f"{name}_upper"])))
-        if f"{name}_chance" in shown:
-            columns.append(("in window", map(per_cent, shown[f"{name}_chance"])))
-    if problem.goals.requirements:
-        columns.append(("chance", map(per_cent, shown["chance"])))
-    table(*columns)
-    if "nearest_tested" in shown:
-        distances = (f"{each:.2f}" for each in shown["nearest_distance"])
-        table(("distance", distances), ("nearest tested steel", shown["nearest_tested"]))
+        show_frame(table)
     say()
+    answering.say_cautions(*shown_steels(found))
+    answering.say_files(len(found.proposals), out, figure)

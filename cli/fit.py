@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Figure, Level, Out
+from steelflow.cli.answering import Figure, Level, Out
 from steelflow.cli.flags import Force, TableFlags
-from steelflow.cli.strength import DesignFlags, Times, say_strength_cautions, show_strengths, strength_title
+from steelflow.cli.strength import DesignFlags, Times, say_strength_cautions, show_strengths
 from steelflow.cli.terminal import say, show_table
+from steelflow.wording import ROWS_SHOWN
 from steelflow.wording import figure as written
 
 HEATS_SHOWN = 20
@@ -40,6 +41,7 @@ def command(
     from steelflow.answers.classical import TITLES
     from steelflow.answers.design_stress import ASME_HOURS, DesignRules
     from steelflow.api.creep_design import fit
+    from steelflow.report.strength_tables import strength_title
     from steelflow.tables.summary import headline, remarks
 
     outputs = answering.Outputs("fit", table, out, force)

@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from cyclopts import Parameter
 
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Figure, Level, Out, SteelFlags, between
+from steelflow.cli.answering import Figure, Level, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import cell, say, show_table
-from steelflow.wording import figure as written
-
-if TYPE_CHECKING:
-    import pandas as pd
+from steelflow.cli.terminal import say, show_frame
+from steelflow.wording import between, cell
 
 
 @Parameter(name="*", group="The component and its history")
@@ -76,6 +73,7 @@ def command(
     """
     from steelflow.answers.strength_table import StrengthTable, read_strength_table
     from steelflow.api.creep_design import is_table, life
+    from steelflow.report.answer_tables import is_log, life_cautions, life_table, share, used_between
     from steelflow.tables.units import parse_quantity
 
     outputs = answering.Outputs("life", periods, out, force)
@@ -101,58 +99,17 @@ def command(
         interval = loaded.band
     else:
         answering.say_title(title, loaded)
-    is_log, last = "gap_hours" in answer, answer.iloc[-1]
-    (_show_log if is_log else _show_periods)(answer, interval)
+    show_frame(life_table(answer, interval))
+    last = answer.iloc[-1]
 
     ahead = "of the same service"
     if future_temperature:
         stress = future_stress and f"{cell(parse_quantity(future_stress, 'MPa'))} MPa"
         ahead = f"at {future_temperature} and {stress or future_pressure}"
-    say(f"\nUsed: {_share(last['used'])}   ({interval} {_used_between(last)})")
+    say(f"\nUsed: {share(last['used'])}   ({interval} {used_between(last)})")
     bounds = between(last["remaining_lower"], last["remaining_upper"])
     say(f"Remaining: {cell(last['remaining'])} h {ahead}   ({interval} {bounds} h)")
     if last["used_upper"] >= 1:
         say(f"The life {'is' if last['used'] >= 1 else 'may be'} used up.", "bold red")
-    # The totals are no sounder than the least sound period.
-    cautioned = answer.tail(1) if is_log else answer.assign(in_domain=last["in_domain"])
-    answering.say_cautions(cautioned, [f"period {number + 1}" for number in range(ROWS_SHOWN)])
-    answering.say_files(0 if is_log else len(answer), out, figure)
-
-
-def _show_periods(answer: "pd.DataFrame", interval: str) -> None:
-    show_table(
-        ("period", "ends at (h)", "rupture life (h)", "uses", "used so far", interval),
-        [
-            (str(number), cell(row["served"]), cell(row["life"]), *_shares(row))
-            for number, (_, row) in enumerate(answer.head(ROWS_SHOWN).iterrows(), 1)
-        ],
-    )
-
-
-def _show_log(answer: "pd.DataFrame", interval: str) -> None:
-    """Sum a log by day, month or year, whichever first fits on the screen."""
-    spans = (answer["start"].str[:digits] for digits in (10, 7, 4))
-    span = next((each for each in spans if each.nunique() <= ROWS_SHOWN // 2), answer["start"].str[:3] + "0s")
-    if answer["start"].iloc[0].endswith("h"):  # a running total has no calendar
-        span = answer["start"].groupby(answer.index * 10 // len(answer)).transform("first")
-    summed = ["hours", "shutdown_hours", "gap_hours", "fraction"]
-    totals = dict.fromkeys(summed, "sum") | dict.fromkeys(("used", "used_lower", "used_upper"), "last")
-    show_table(
-        ("from", "service (h)", "shut down (h)", "gaps (h)", "uses", "used so far", interval),
-        [
-            (str(name), *(written(row[hours]) for hours in summed[:3]), *_shares(row))
-            for name, row in answer.groupby(span, sort=False).agg(totals).iterrows()
-        ],
-    )
-
-
-def _shares(row: "pd.Series") -> tuple[str, str, str]:
-    return _share(row["fraction"]), _share(row["used"]), _used_between(row)
-
-
-def _used_between(row: "pd.Series") -> str:
-    return f"{_share(row['used_lower'])} to {_share(row['used_upper'])}"
-
-
-def _share(fraction: float) -> str:
-    return f"{fraction:.1%}" if fraction >= 0.01 else f"{written(100 * fraction, digits=2)}%"
+    answering.say_cautions(*life_cautions(answer))
+    answering.say_files(0 if is_log(answer) else len(answer), out, figure)

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Level, Out, OutputUnit, PropertyName, SteelFlags
+from steelflow.cli.answering import Level, Out, OutputUnit, PropertyName, SteelFlags
 from steelflow.cli.flags import Force
 from steelflow.cli.terminal import cell, say, show_frame, show_table
 from steelflow.cli.varying import spec
 from steelflow.errors import InputError
 from steelflow.messages import Remedy, notes_in
+from steelflow.wording import ROWS_SHOWN, between
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,7 +120,7 @@ def _show_several(answer: "pd.DataFrame", names: list[str], level: float) -> Non
         [
             (
                 *(str(label), name, cell(row[name])),
-                answering.between(row[f"{name}_lower"], row[f"{name}_upper"]),
+                between(row[f"{name}_lower"], row[f"{name}_upper"]),
                 *(row[f"{name}_unit"], cell(row[f"{name}_in_domain"])),
             )
             for label, row in answer.iterrows()

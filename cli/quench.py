@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Figure, Out, SteelFlags
+from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
 from steelflow.cli.terminal import say, show_table
+from steelflow.wording import ROWS_SHOWN
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,15 +1,11 @@
 """`steelflow treat`."""
 
-import re
-from math import isnan
 from pathlib import Path
 
 from steelflow.cli import answering
 from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import say, show_table
-
-_DECIMALS = {"wt%": 2, "%": 1, "HRC": 1}
+from steelflow.cli.terminal import say, show_frame
 
 
 def command(
@@ -34,6 +30,7 @@ def command(
         hours: Of tempering, in hours or with a unit such as 30min.
     """
     from steelflow.api.treating import treat
+    from steelflow.report.answer_tables import treatment_labels, treatment_table
     from steelflow.steel.grades import grade_named
 
     outputs, asked = answering.Outputs("treat", table, out, force), answering.asking(flags)
@@ -43,21 +40,11 @@ def command(
     outputs.write(plan.table)
     say(f"Heat treatment of {grade.title if grade else 'the steel'}", "bold")
     say(f"wt%: {', '.join(f'{symbol} {value:.4g}' for symbol, value in plan.composition.items())}\n")
-    rows = []
-    for _, line in plan.table.iterrows():
-        value, lower, upper = (
-            "" if isnan(line[name]) else f"{line[name]:.{_DECIMALS.get(line['unit'], 0)}f}"
-            for name in ("value", "lower", "upper")
-        )
-        span = f"{lower} to {upper}" if lower else ""
-        figures = (value, line["unit"], span) if value else (span or "none", line["unit"] if span else "", "")
-        rows.append((line["quantity"], *figures, line["source"], "yes" if line["in_domain"] else "NO"))
-    show_table(("quantity", "value", "unit", "95% interval", "source", "in range"), rows)
+    show_frame(treatment_table(plan.table))
     say("Where Ac1, Ac3, Bs, DI or HVM has no interval, its equation's error is unknown.")
     if plan.curve is None:
         say("A tempering curve needs a hardness model, such as from `steelflow compare tempering`.")
         say("If several are registered, name one with --model.")
     say()
-    labels = [re.split(",| after | for | at ", name)[0] for name in plan.table["quantity"]]
-    answering.say_cautions(plan.table, labels)
+    answering.say_cautions(plan.table, treatment_labels(plan.table))
     answering.say_files(len(plan.table), out, figure)

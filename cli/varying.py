@@ -4,9 +4,10 @@ from pathlib import Path
 
 from steelflow import api
 from steelflow.cli import answering
-from steelflow.cli.answering import ROWS_SHOWN, Figure, Out, OutputUnit, PropertyName, SteelFlags, between
+from steelflow.cli.answering import Figure, Out, OutputUnit, PropertyName, SteelFlags
 from steelflow.cli.flags import Force
 from steelflow.cli.terminal import cell, say, show_frame, show_table
+from steelflow.wording import ROWS_SHOWN, between
 
 
 def spec(

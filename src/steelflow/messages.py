@@ -60,6 +60,12 @@ class Message(str):
         return message
 
     @property
+    def options(self) -> tuple[Option, ...]:
+        """The options that its words spell out, in their order."""
+        nested = (part.options if isinstance(part, Message) else (part,) for part in self.parts)
+        return tuple(part for parts in nested for part in parts if isinstance(part, Option))
+
+    @property
     def remedies(self) -> tuple[Remedy, ...]:
         found = [part for part in self.parts if isinstance(part, Remedy)]
         found += [remedy for part in self.parts if isinstance(part, Message) for remedy in part.remedies]

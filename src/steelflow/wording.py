@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 NO_VALUE = "–"
+ROWS_SHOWN = 50  # of an answer, on a screen
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -33,6 +34,11 @@ def cell(value: object) -> str:
     if isinstance(value, float) and not math.isinf(value):
         return "" if math.isnan(value) else figure(value, digits=4)
     return "" if value is None else str(value)
+
+
+def between(lower: float, upper: float) -> str:
+    low, high = cell(float(lower)), cell(float(upper))
+    return f"{low or '?'} to {high or '?'}" if low or high else "unknown"
 
 
 def decimals(value: float, digits: int = 3) -> int:
