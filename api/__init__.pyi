@@ -36,3 +36,4 @@ from .training import reproduce as reproduce
 from .training import serve as serve
 from .treating import temper as temper
 from .treating import treat as treat
+from .ui import user_interfaces as user_interfaces

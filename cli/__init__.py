@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from steelflow import __version__
 from steelflow.errors import REFUSED_WRITE, InputError, SteelflowError
-from steelflow.processes import tune_gc
+from steelflow.processes import own_process
 from steelflow.workspace import home
 
 # A key is MODULE:FUNCTION, or a MODULE whose one command is its `command`.
@@ -61,7 +61,7 @@ for _order, (_key, _summary) in enumerate(COMMANDS.items()):
 
 def run() -> int:
     """Run as the program `steelflow`."""
-    tune_gc()
+    own_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show °C
     return main()

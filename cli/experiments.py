@@ -103,17 +103,13 @@ def ui(
     import time
     import webbrowser
 
-    from steelflow.flows.server import prefect_server
-    from steelflow.tracking.ui import mlflow_ui
-    from steelflow.wording import without_secrets
-
     say("Starting MLflow and Prefect...")
-    with until_stopped(), mlflow_ui(port) as pages, prefect_server() as url:
-        for name, address in pages.items():
+    with until_stopped(), api.user_interfaces(port) as pages:
+        for name, address in pages.experiments.items():
             say(f"MLflow, {name}: {address}")
-        say(f"Prefect: {without_secrets(url).removesuffix('/api')}/runs")
+        say(f"Prefect: {pages.prefect}/runs")
         say("Press Ctrl-C to stop.")
         if browser:
-            webbrowser.open(next(iter(pages.values())))
+            webbrowser.open(next(iter(pages.experiments.values())))
         while True:
             time.sleep(1)  # on Windows, Ctrl-C cannot interrupt a wait that has no timeout

@@ -20,7 +20,7 @@ from steelflow.messages import Option
 from steelflow.study import Study
 from steelflow.tables.overwrite import check_overwrite, replacing_answer
 from steelflow.tables.table import Table
-from steelflow.tasks.workers import check_count
+from steelflow.tasks.workers import check_count, local_workers
 from steelflow.workspace import home, is_locked, lock, writing_stores
 
 if TYPE_CHECKING:  # each job imports only its own science
@@ -117,7 +117,14 @@ def starting(name: str, notes: Iterable[str], workers: int | None) -> Iterator[N
     check_count(workers)
     for note in notes:
         listener().message(note)
-    with server_starting(), turn(name, listener().message):
+    with kept_ready(workers), turn(name, listener().message):
+        yield
+
+
+@contextmanager
+def kept_ready(workers: int | None) -> Iterator[None]:
+    """Start Prefect's server and the workers once, for all the jobs inside."""
+    with server_starting(), local_workers(workers):
         yield
 
 

@@ -29,7 +29,7 @@ from steelflow.flows.server import prefect_server
 from steelflow.listener import listener
 from steelflow.tasks.runner import Runner
 from steelflow.tasks.work import prune_cache
-from steelflow.tasks.workers import MAX_WORKERS, ClusterWorkers, LocalWorkers
+from steelflow.tasks.workers import MAX_WORKERS, ClusterWorkers, local_workers
 from steelflow.tracking.journal import RecordedRun, finished_run
 from steelflow.wording import without_secrets
 from steelflow.workspace import full_disk, home, identity, is_alive, lease, writing_stores
@@ -135,7 +135,7 @@ def running(workers: int | None, cluster: str | None = None) -> Iterator[Runner]
         with writing_stores():
             owner = stack.enter_context(lease(home() / "leases"))
         _claim(flow_run.id, owner)
-        pool = stack.enter_context(closing(ClusterWorkers(cluster) if cluster else LocalWorkers(workers)))
+        pool = stack.enter_context(closing(ClusterWorkers(cluster)) if cluster else local_workers(workers))
         runner = Runner(owner, pool)
         if (submitted := _submitted.get()) is not None:
             stack.callback(lambda: submitted.update({flow_run.id: runner.submitted}))

@@ -3,6 +3,7 @@
 Prefect's temporary server loses task records, runs no scheduler and dies on Ctrl-C, so it is never used.
 """
 
+import gc
 import os
 import shutil
 import socket
@@ -13,6 +14,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from steelflow.errors import SteelflowError
@@ -42,9 +44,13 @@ def prefect_server() -> Iterator[str]:
     with server_starting():
         from steelflow.flows.runs import connected  # slow, so it is done while the server starts
 
-        url = os.environ.get("PREFECT_API_URL") or f"{_address(home() / 'prefect')}/api"
-        with connected(url):
+        with connected(url := api_address()):
             yield url
+
+
+def api_address() -> str:
+    """Return the API's address, once the server that is starting has one."""
+    return os.environ.get("PREFECT_API_URL") or f"{_address(home() / 'prefect')}/api"
 
 
 @contextmanager
@@ -99,7 +105,7 @@ def _await_exit(folder: Path, process: subprocess.Popen[bytes] | None) -> None:
     while time.monotonic() < deadline and is_locked(folder / "running.lock"):
         if any_alive(folder / "leases"):
             return
-        time.sleep(0.05)
+        time.sleep(0.02)
     if process:
         with suppress(subprocess.TimeoutExpired):
             process.wait(1)
@@ -124,34 +130,39 @@ def serve(folder: Path) -> None:
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="200",
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
         PREFECT_API_BLOCKS_REGISTER_ON_START="false",
+        PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION="false",  # which imports every plug-in
         **{f"PREFECT_SERVER_SERVICES_{service}_LOOP_SECONDS": "60" for service in _HOUSEKEEPING},
     )
     # Prefect's default leaves the path unquoted.
     os.environ.setdefault(
         "PREFECT_API_DATABASE_CONNECTION_URL", sqlite_uri(folder / "prefect.db", "sqlite+aiosqlite")
     )
-    migrating = threading.Lock()
-    _in_background(lambda: _end_when_unused(folder, migrating))
+    created, migrated = folder / "created", threading.Event()  # the file names the last Prefect to migrate
+    _in_background(lambda: _end_when_unused(folder, migrated))
 
     # A database whose creation was cut short may never open.
-    if not (folder / "created").exists():
+    if not created.exists():
         shutil.rmtree(folder / "ui", ignore_errors=True)
         for part in folder.glob("prefect.db*"):
             part.unlink()
+    elif (folder / "prefect.db").exists() and created.read_text(encoding="ascii") == version("prefect"):
+        migrated.set()
 
     import uvicorn
     from prefect.server.api.server import create_app
 
-    server = uvicorn.Server(uvicorn.Config(create_app(final=True), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(create_app(), log_level="warning"))
 
     def announce() -> None:
         while not server.started:
             time.sleep(0.02)
-        (folder / "created").touch()
+        gc.freeze()
+        gc.enable()
+        if not migrated.is_set():
+            write_atomically(created, version("prefect").encode())
         write_atomically(folder / "address", origin.encode())
-        migrating.release()
+        migrated.set()
 
-    migrating.acquire()
     _in_background(announce)
     server.run([listener])
 
@@ -171,20 +182,21 @@ def _in_background(duty: Callable[[], None]) -> None:
     threading.Thread(target=run, daemon=True).start()
 
 
-def _end_when_unused(folder: Path, migrating: threading.Lock) -> None:
+def _end_when_unused(folder: Path, migrated: threading.Event) -> None:
     while True:
-        time.sleep(0.2)
+        time.sleep(0.1)
         if any_alive(folder / "leases"):
             continue
         # A command takes its lease behind the same gate, so none joins a server that is ending.
         with lock(folder / "gate.lock"):
             if not any_alive(folder / "leases"):
-                migrating.acquire(timeout=60)  # let an upgrade of the database finish
+                migrated.wait(60)  # let an upgrade of the database finish
                 (folder / "address").unlink(missing_ok=True)
                 os._exit(0)
 
 
 if __name__ == "__main__":
     tune_gc()
+    gc.disable()  # until it has started: next to nothing that it makes till then is garbage
     with lock(Path(sys.argv[1]) / "running.lock"):
         serve(Path(sys.argv[1]))

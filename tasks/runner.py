@@ -27,7 +27,9 @@ def compute(work: Work, workers: Workers) -> Any:
     """Return the cached result, or run the work from its last checkpoint."""
     result = cached(
         work.result_file,
-        lambda: workers.run(work.function_name, storage.dumps(work.arguments), work.checkpoints),
+        lambda: workers.run(
+            work.function_name, storage.dumps(work.arguments, packed=False), work.checkpoints
+        ),
     )
     shutil.rmtree(work.checkpoints, ignore_errors=True)
     return result

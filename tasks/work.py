@@ -35,7 +35,7 @@ def cached(path: Path, compute: Callable[[], bytes]) -> Any:
         path.touch()
         return value
     content = compute()
-    write_atomically(path, content)
+    write_atomically(path, content, durable=False)
     return storage.loads(content, object)
 
 
@@ -94,8 +94,8 @@ def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path |
         function = partial(function, checkpoint=_checkpoint_in(checkpoints) if checkpoints else no_checkpoint)
     # One thread: the cores are shared out by task, and sums then round alike however many there are.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return storage.dumps(function(*storage.loads(arguments, tuple)))
+        return storage.dumps(function(*storage.loads(arguments, tuple)), packed=False)
 
 
 def _checkpoint_in(steps: Path) -> Checkpoint:
-    return lambda step, compute: cached(steps / digest(step), lambda: storage.dumps(compute()))
+    return lambda step, compute: cached(steps / digest(step), lambda: storage.dumps(compute(), packed=False))

@@ -1,24 +1,29 @@
 """Where work runs: processes on this machine, or a Dask cluster."""
 
+import multiprocessing
 import os
 import queue
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
 from steelflow.errors import InputError, SteelflowError
 from steelflow.fingerprint import code_digest
 from steelflow.messages import Option
-from steelflow.processes import follow_parent
+from steelflow.processes import follow_parent, may_fork
 from steelflow.tasks.work import execute
 
 MAX_WORKERS = 256
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+_kept: ContextVar["LocalWorkers | None"] = ContextVar("workers", default=None)
 
 
 class Workers(Protocol):
@@ -30,7 +35,11 @@ class Workers(Protocol):
 
 
 class LocalWorkers:
-    """Each worker has an executor to itself, so one that is killed loses only its own task."""
+    """Each worker has an executor to itself, so one that is killed loses only its own task.
+
+    Where it is safe they are forked at once, which spares each a second of imports. If not, each is a new
+    process, started when it is first needed.
+    """
 
     def __init__(self, count: int | None = None) -> None:
         check_count(count)
@@ -39,15 +48,17 @@ class LocalWorkers:
         self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
         self._stopped = False
         self._changing = threading.Lock()
+        if may_fork():
+            code_digest()  # once for all
+            for _ in range(self.count):
+                self._idle.put(executor := self._start(multiprocessing.get_context("fork")))
+                executor.submit(int).result()  # an executor starts its process for its first task
 
     def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes:
         with self._changing:
             if self._stopped:
                 raise SteelflowError("the run was stopped")
-            executor = self._start() if self._idle.empty() else self._idle.get()
-            future: Future[bytes] = executor.submit(
-                execute, function_name, arguments, code_digest(), checkpoints
-            )
+            executor, future = self._submit(function_name, arguments, code_digest(), checkpoints)
         if isinstance(future.exception(), BrokenProcessPool):
             raise SteelflowError("its worker process was killed, most likely for lack of memory")
         self._idle.put(executor)
@@ -59,10 +70,36 @@ class LocalWorkers:
         for executor in self._started:
             executor.shutdown(kill_workers=True)
 
-    def _start(self) -> ProcessPoolExecutor:
-        executor = ProcessPoolExecutor(1, initializer=follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD)
+    def _submit(self, *arguments: object) -> tuple[ProcessPoolExecutor, Future[bytes]]:
+        while not self._idle.empty():
+            with suppress(BrokenProcessPool):  # it was killed while idle, and so has lost nothing
+                return (executor := self._idle.get()), executor.submit(execute, *arguments)
+        return (executor := self._start()), executor.submit(execute, *arguments)
+
+    def _start(self, context: Any = None) -> ProcessPoolExecutor:
+        executor = ProcessPoolExecutor(
+            1, context=context, initializer=follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         self._started.append(executor)
         return executor
+
+
+@contextmanager
+def local_workers(count: int | None) -> Iterator[LocalWorkers]:
+    """Yield workers: those of an enclosing block if there is one, so that its jobs start them only once."""
+    if kept := _kept.get():
+        try:
+            yield kept
+        except BaseException:
+            kept.close()  # or the flow would wait for its tasks
+            raise
+        return
+    with closing(LocalWorkers(count)) as workers:
+        token = _kept.set(workers)
+        try:
+            yield workers
+        finally:
+            _kept.reset(token)
 
 
 class ClusterWorkers:

@@ -126,7 +126,7 @@ def test_the_ui_passes_over_a_taken_port_and_links_follow_it(empty_store, tmp_pa
         monkeypatch.setattr(paths, "UI_PORTS", [taken, free])
         origin = f"http://127.0.0.1:{free}"
         assert paths.link("experiments").startswith(origin)
-        with mlflow_ui() as pages:
+        with mlflow_ui() as (_, pages):
             assert pages["Default"].startswith(origin)
             assert paths.link("experiments").startswith(origin)
             note = requests.get(f"{origin}/get-artifact", {"run_uuid": run, "path": "note.txt"}, timeout=60)

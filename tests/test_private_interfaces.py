@@ -1,6 +1,7 @@
 """What steelflow assumes of MLflow and Prefect beyond their documented interfaces."""
 
 import inspect
+import os
 import re
 import shutil
 import sqlite3
@@ -13,7 +14,7 @@ from pathlib import Path
 import mlflow
 import pytest
 
-from steelflow.tracking import local_store, paths, store
+from steelflow.tracking import local_store, paths, store, ui
 
 
 @pytest.fixture
@@ -108,6 +109,32 @@ def test_mlflows_pages_know_the_tags_and_the_links_parameters():
     assert not unseen
 
 
+def test_the_ui_is_started_as_mlflow_server_would_start_it(database, monkeypatch):
+    import mlflow.server
+    from mlflow.cli import server
+
+    def launch(command, extra_env, **_):
+        raise SystemExit(command, extra_env)
+
+    monkeypatch.setattr(os, "environ", dict(os.environ, **ui._UNUSED_FEATURES))
+    monkeypatch.setattr(mlflow.server, "_exec_cmd", launch)
+    monkeypatch.setattr("mlflow.server.handlers.initialize_backend_stores", lambda *_, **__: None)
+    stores = [
+        "--backend-store-uri",
+        paths.tracking_uri(),
+        "--default-artifact-root",
+        paths.artifacts().as_uri(),
+    ]
+    with pytest.raises(SystemExit) as launched:
+        server([*stores, "--no-serve-artifacts"], standalone_mode=False)
+    command, theirs = launched.value.args
+    assert (command[2], command[-1]) == ("uvicorn", "mlflow.server.fastapi_app:app")
+    ours = ui._app_settings() | {"_MLFLOW_SERVER_BOOT_ID": theirs["_MLFLOW_SERVER_BOOT_ID"]}
+    assert ours.items() <= theirs.items()
+    unused = [name for name in theirs.keys() - ours.keys() if theirs[name] != "false"]
+    assert all("SECRETS_CACHE" in name or "DESTINATION" in name for name in unused), unused
+
+
 def test_prefect_has_the_server_and_the_settings_that_steelflow_gives_it():
     from prefect.server.api.server import create_app
     from prefect.settings import Settings
@@ -115,7 +142,7 @@ def test_prefect_has_the_server_and_the_settings_that_steelflow_gives_it():
 
     from steelflow.flows import server
 
-    inspect.signature(create_app).bind(final=True)
+    inspect.signature(create_app).bind()
     given = set(re.findall(r"\bPREFECT_\w+\b(?![{\w])", inspect.getsource(server)))
     given |= {f"PREFECT_SERVER_SERVICES_{service}_LOOP_SECONDS" for service in server._HOUSEKEEPING}
     assert len(given) > 10

@@ -105,8 +105,10 @@ class Journal:
         drawn = {f"figures/{name}": content for name, content in figures.items()}
         write_files(self.client, self.run_id, {**files, **drawn}.items())
 
-    def finish(self, path: tuple[str, ...], status: str = "FINISHED") -> None:
-        self.client.set_terminated(self.id_of(path), status)
+    def finish(self, path: tuple[str, ...], status: str = "FINISHED", seconds: float | None = None) -> None:
+        """End a run. Given the `seconds` that its work took, MLflow shows those as its duration."""
+        end = None if seconds is None else self._runs[path].start_time + max(1, round(1000 * seconds))
+        self.client.set_terminated(self.id_of(path), status, end)
         self._open.discard(path)
         if status == "FINISHED":
             self._finished.add(path)
@@ -118,12 +120,13 @@ class Journal:
         params: Mapping[str, object] | None = None,
         metrics: Metrics | None = None,
         tags: Mapping[str, str] | None = None,
+        seconds: float | None = None,
     ) -> None:
         """Start, log and finish a run, unless that has been done."""
         if not self.is_finished(path):
             self.start(path, level, tags)
             self.log(path, params, metrics)
-            self.finish(path)
+            self.finish(path, seconds=seconds)
 
     def close(self, status: str) -> None:
         for path in sorted(self._open, key=len, reverse=True):
@@ -178,7 +181,7 @@ def finished_run(
         run_id = runs[0].info.run_id
         if not (held := files_of(client, run_id) if needed else set()).issuperset(needed):
             return None
-        files = {name: read_file(client, run_id, name) for name in sorted(held & {*needed, *optional})}
+        files = _read_all(client, run_id, sorted(held & {*needed, *optional}))
     url = paths.link(f"experiments/{runs[0].info.experiment_id}/runs/{run_id}")
     return RecordedRun(run_id, url, runs[0].data.tags.get(VERDICT, ""), files)
 
@@ -202,7 +205,12 @@ def files_of(client: MlflowClient, run_id: str) -> set[str]:
 def read_files(client: MlflowClient, run_id: str, names: Collection[str]) -> dict[str, bytes]:
     """Return the named files of a run, or none unless it has them all."""
     held = files_of(client, run_id).issuperset(names)
-    return {name: read_file(client, run_id, name) for name in names} if held else {}
+    return _read_all(client, run_id, names) if held else {}
+
+
+def _read_all(client: MlflowClient, run_id: str, names: Collection[str]) -> dict[str, bytes]:
+    place = artifacts(client, run_id)
+    return {name: read_from(place, name) for name in names}
 
 
 def write_files(client: MlflowClient, run_id: str, files: Iterable[tuple[str, bytes]]) -> None:
@@ -214,8 +222,12 @@ def write_files(client: MlflowClient, run_id: str, files: Iterable[tuple[str, by
 
 
 def read_file(client: MlflowClient, run_id: str, name: str) -> bytes:
+    return read_from(artifacts(client, run_id), name)
+
+
+def read_from(place: ArtifactRepository, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        return Path(artifacts(client, run_id).download_artifacts(name, folder)).read_bytes()
+        return Path(place.download_artifacts(name, folder)).read_bytes()
 
 
 def _close_dead_runs(client: MlflowClient) -> None:

@@ -35,7 +35,7 @@ def prepare(database: Path | None = None) -> None:
     with writing_stores(*_FAULTS), lock(home() / "locks" / "mlflow.lock"):
         if not database.exists():
             with replacing(database) as scratch:
-                _migrate(scratch)
+                _migrate(scratch, synchronous="OFF")  # it is written out once, whole
                 with closing(sqlite3.connect(scratch)) as connection, connection:
                     connection.execute("PRAGMA journal_mode=WAL")
                     connection.execute("CREATE TABLE steelflow_store (mlflow_version TEXT, artifacts TEXT)")
@@ -121,8 +121,11 @@ def _keep_default_inside(connection: sqlite3.Connection) -> None:
         connection.execute(f"UPDATE experiments SET artifact_location = ? {ours}", [inside.as_uri()])
 
 
-def _migrate(path: Path) -> None:
+def _migrate(path: Path, synchronous: str = "FULL") -> None:
     engine = sqlalchemy.create_engine(paths.sqlite_uri(path), poolclass=sqlalchemy.NullPool)
+    sqlalchemy.event.listen(
+        engine, "connect", lambda made, _: made.execute(f"PRAGMA synchronous={synchronous}")
+    )
     with _migrating:
         _initialize_tables(engine)
 

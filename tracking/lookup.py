@@ -6,6 +6,7 @@ A local store is read with sqlite3: importing MLflow would take longer than the 
 import re
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 from steelflow import storage
@@ -49,9 +50,15 @@ def load(reference: str) -> RegisteredModel:
         content = file.read_bytes() if file.exists() else None
     if content is None:
         raise model_gone(name, version)
-    predictor = storage.loads(content, Predictor, f"{name} version {version}")
+    predictor = _decoded(content, f"{name} version {version}")
     notice = _notice(version, max(locations), decisions) if wanted in ("", paths.CHAMPION) else ""
     return RegisteredModel(name, version, aliases.get(paths.CHAMPION) == version, predictor, notice)
+
+
+@lru_cache(maxsize=8)
+def _decoded(content: bytes, source: str) -> Predictor:
+    """Keep the last few models, with all that each has worked out, for a program that asks again."""
+    return storage.loads(content, Predictor, source)
 
 
 def _notice(champion: int, newest: int, decisions: dict[int, str]) -> str:

@@ -6,8 +6,9 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psutil
 import requests
@@ -27,32 +28,50 @@ _UNUSED_FEATURES = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABL
 
 
 @contextmanager
-def mlflow_ui(port: int | None = None) -> Iterator[dict[str, str]]:
-    """Yield the address of each experiment's page, by name. A shared server has its own UI."""
+def mlflow_ui(port: int | None = None) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the UI's origin, and each experiment's page by name. A shared server has its own UI."""
     with store.connected() as client:
         experiments = store.experiments(client)
 
-    def pages(origin: str | None) -> dict[str, str]:
+    def pages(origin: str) -> tuple[str, dict[str, str]]:
         links = {found.name: experiment_link(found, origin) for found in experiments}
-        return links or {"no experiments yet": paths.link("experiments", origin)}
+        return origin, links or {"no experiments yet": paths.link("experiments", origin)}
 
     if paths.is_server():
-        yield pages(None)
+        yield pages(without_secrets(paths.tracking_uri()).rstrip("/"))
         return
-    arguments = ["--no-serve-artifacts", "--default-artifact-root", paths.artifacts().as_uri()]
     port = paths.free_ui_port() if port is None else port
+    # This is what `mlflow server` would start, after loading all of it for itself first.
+    command = ["uvicorn", "mlflow.server.fastapi_app:app"]
     with (
-        mlflow_server(LOOPBACK, port, arguments, {"MLFLOW_BACKEND_STORE_URI": paths.tracking_uri()}),
+        _serving(command, LOOPBACK, port, _app_settings()),
         lock(paths.ui_lock(port)),  # so that other commands link to this port
     ):
         yield pages(f"http://{LOOPBACK}:{port}")
 
 
-@contextmanager
+def _app_settings() -> dict[str, str]:
+    return {
+        "_MLFLOW_SERVER_FILE_STORE": paths.tracking_uri(),
+        "_MLFLOW_SERVER_REGISTRY_STORE": paths.tracking_uri(),
+        "_MLFLOW_SERVER_ARTIFACT_ROOT": paths.artifacts().as_uri(),
+        "_MLFLOW_SERVER_BOOT_ID": uuid.uuid4().hex,  # by which it knows not to run code that it stores
+        "_MLFLOW_SGI_NAME": "uvicorn",
+    }
+
+
 def mlflow_server(
     host: str, port: int, arguments: Sequence[str], environment: Mapping[str, str]
+) -> AbstractContextManager[subprocess.Popen[bytes]]:
+    """Run `mlflow server`. Secrets go in `environment`, where `ps` does not show them."""
+    return _serving(["mlflow", "server", *arguments], host, port, environment)
+
+
+@contextmanager
+def _serving(
+    command: Sequence[str], host: str, port: int, environment: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Yield the process once it answers. Secrets go in `environment`, where `ps` does not show them."""
+    """Run a module of Python's as a server, and yield the process once it answers."""
     try:
         socket.create_server((host, port)).close()
     except (OSError, OverflowError) as error:
@@ -61,10 +80,9 @@ def mlflow_server(
         ) from None
     log = home() / f"mlflow-server-{port}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
-    command = ["-P", "-m", "mlflow", "server", f"--host={host}", f"--port={port}", "--workers=1", *arguments]
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [sys.executable, *command],
+            [sys.executable, "-P", "-m", *command, f"--host={host}", f"--port={port}", "--workers=1"],
             env={**os.environ, **_UNUSED_FEATURES, **environment},
             cwd=home(),
             stdin=subprocess.DEVNULL,
@@ -78,7 +96,7 @@ def mlflow_server(
                 last_words = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
                 cause = full_disk() or last_words
                 raise SteelflowError(without_secrets(f"MLflow did not start: {cause} See {log}."))
-            time.sleep(0.2)
+            time.sleep(0.1)
         yield process
     finally:
         _end(process)

@@ -4,9 +4,12 @@ import atexit
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
+
+_is_own = False
 
 
 def tune_gc() -> None:
@@ -15,12 +18,27 @@ def tune_gc() -> None:
     atexit.register(gc.freeze)
 
 
+def own_process() -> None:
+    """Say that this process runs steelflow and nothing else, unlike a user's script or notebook."""
+    global _is_own
+    _is_own = True
+    tune_gc()
+
+
+def may_fork() -> bool:
+    """Tell whether a copy of this process is sure to work. Others' threads would leave their locks held."""
+    is_early = threading.current_thread() is threading.main_thread() and "prefect" not in sys.modules
+    return _is_own and is_early and sys.platform == "linux"
+
+
 def follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     import psutil
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # and not those of the parent's progress bar
     tune_gc()
+    gc.freeze()
 
     def watch() -> None:
         # On Windows os.getppid() never changes, and a dead process's id is soon given to another.

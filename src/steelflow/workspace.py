@@ -53,8 +53,11 @@ def in_workspace(function: Callable[P, T]) -> Callable[P, T]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` once it is whole and on disk. Links and permissions stay."""
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` once it is whole and on disk. Links and permissions stay.
+
+    Unless it is `durable`, nothing waits for the disk, and a power cut may leave the file damaged.
+    """
     real = Path(os.path.realpath(path))
     scratch = real.with_name(f".{uuid.uuid4().hex}.part{path.suffix}")
     whole = False
@@ -62,8 +65,9 @@ def replacing(path: Path) -> Iterator[Path]:
         real.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch(0o600 if real.exists() else 0o666)
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
         whole = True
         _copy_permissions(real, scratch)
         scratch.replace(real)
@@ -88,8 +92,8 @@ def _copy_permissions(source: Path, target: Path) -> None:
         shutil.copymode(source, target)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as scratch:
         scratch.write_bytes(content)
 
 

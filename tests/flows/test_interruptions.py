@@ -13,8 +13,9 @@ import psutil
 import pytest
 from prefect.client.orchestration import get_client
 
-from steelflow import api
+from steelflow import api, storage
 from steelflow.tasks.work import cache_folder, prune_cache
+from steelflow.tasks.workers import local_workers
 from steelflow.tracking import store
 from steelflow.workspace import identity
 
@@ -54,7 +55,9 @@ def flow_states():
 
 def workers_of(process):
     with suppress(psutil.Error):
-        return [p for p in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(p.cmdline())]
+        command = psutil.Process(process.pid)
+        forked = [p for p in command.children() if p.cmdline() == command.cmdline()]
+        return forked or [p for p in command.children() if "LokyProcess" in " ".join(p.cmdline())]
 
 
 def all_ended(processes):
@@ -110,7 +113,8 @@ def test_ctrl_c_leaves_no_process_and_nothing_running(spawn, until, workspace):
 
 def test_a_killed_worker_fails_one_family_and_the_next_run_mends_it(flows, table, spawn, until, tmp_path):
     process = spawn(*COMMAND[:4], "--models=forest,gp", *COMMAND[5:])
-    until(lambda: workers_of(process))[0].kill()  # the dearest family, gp, starts first
+    busy = until(lambda: [worker for worker in workers_of(process) if worker.cpu_times().user > 0.1])
+    busy[0].kill()  # the dearest family, gp, starts first
     output = process.communicate()[0]
     assert process.returncode == 0, output
     status = pd.read_csv(tmp_path / "out" / "leaderboard.csv", index_col="model")["status"]
@@ -121,6 +125,20 @@ def test_a_killed_worker_fails_one_family_and_the_next_run_mends_it(flows, table
     assert (mended.leaderboard["status"] == "ok").all()
     assert mended.version == 1
     assert set(records().values()) == {1}
+
+
+def test_a_worker_that_is_killed_while_idle_costs_no_task(until, tmp_path):
+    with local_workers(1) as workers:
+
+        def worker_id():
+            return storage.loads(workers.run("os:getpid", storage.dumps(()), tmp_path), int)
+
+        first = worker_id()
+        with local_workers(1) as inner:
+            assert (inner, worker_id()) == (workers, first)
+        os.kill(first, signal.SIGKILL)
+        until(lambda: not psutil.pid_exists(first))
+        assert worker_id() != first
 
 
 def test_two_commands_share_a_workspace_and_its_server(spawn):

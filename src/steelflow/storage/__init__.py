@@ -61,7 +61,9 @@ class Storable:
         """Raise ValueError if the fields are unsafe to use, such as indices that native code follows."""
 
 
-def dumps(value: object) -> bytes:
+def dumps(value: object, *, packed: bool = True) -> bytes:
+    """Return the saved form. One that is soon thrown away is quicker not `packed`."""
+    method = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
     tree, arrays = encode(value)
     members = {
         "document.json": json.dumps({"format": FORMAT_VERSION, "written_by": __version__, "value": tree})
@@ -70,7 +72,7 @@ def dumps(value: object) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in (members | {f"{at}.npy": array for at, array in enumerate(arrays)}).items():
             # A ZipInfo has a fixed date, so equal values give equal bytes.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
     return buffer.getvalue()
 
 
