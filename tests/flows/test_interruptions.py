@@ -137,7 +137,7 @@ def test_a_worker_that_is_killed_while_idle_costs_no_task(until, tmp_path):
         with local_workers(1) as inner:
             assert (inner, worker_id()) == (workers, first)
         os.kill(first, signal.SIGKILL)
-        until(lambda: not psutil.pid_exists(first))
+        until(lambda: workers._started[0]._flags.broken)
         assert worker_id() != first
 
 
