@@ -1,11 +1,14 @@
 """Printing. Users' text is never read as markup or as terminal control codes."""
 
+import os
 import re
 import signal
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -17,28 +20,67 @@ from steelflow.wording import printable as printable
 if TYPE_CHECKING:
     import pandas as pd
 
-_NUMBER = re.compile(r"[-+−>]?[\d.,]+\S*( ± \S+)?|")
+_NUMBER = re.compile(r"[-+−>]?[\d.,]+\S*( ± \S+)?|–?")
+_GAP = 2  # between columns
+_UNBROKEN, _SHORT = 22, 12  # the longest word or figure, and the longest phrase, that is never broken
 
 
 def say(text: str = "", style: str = "") -> None:
     Console(soft_wrap=True).print(Text(printable(text), style))
 
 
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print cells that are already text. Columns of numbers align right."""
-    cells = list(rows)
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for position, header in enumerate(headers):
-        numeric = all(_NUMBER.fullmatch(row[position]) for row in cells)
-        table.add_column(Text(printable(header)), justify="right" if numeric else "left", overflow="fold")
-    for row in cells:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+def _screen() -> Console:
     console = Console()
-    if not console.is_terminal:
+    if not (console.is_terminal or "COLUMNS" in os.environ):
         console.width = 1000  # a file or a pipe has no edge to wrap at
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+    return console
+
+
+def say_wrapped(text: str, style: str = "") -> None:
+    """Print prose with its lines broken between words. `say` keeps a path or a command whole."""
+    for line in text.split("\n"):
+        say(textwrap.fill(line, _screen().width, break_long_words=False, break_on_hyphens=False), style)
+
+
+def _least_width(column: list[str]) -> int:
+    cells, words = column[1:], " ".join(column).split()
+    figures = [text for text in cells if text.lstrip("-−>")[:1].isdigit()]
+    phrase = min(max(map(cell_len, cells), default=0), _SHORT)
+    return min(_UNBROKEN, max(1, phrase, *map(cell_len, [*words, *figures])))
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print cells that are already text. Columns of numbers align right.
+
+    To fit the screen, headers and long cells wrap. Columns that still do not fit follow in another table,
+    beside the first column again.
+    """
+    columns = [list(map(printable, column)) for column in zip(headers, *rows, strict=True)]
+    console, most = _screen(), [max(map(cell_len, column)) for column in columns]
+    least = list(map(_least_width, columns))
+    parts = [[0]]
+    for at in range(1, len(columns)):
+        if len(parts[-1]) > 1 and sum(least[each] + _GAP for each in parts[-1]) + least[at] > console.width:
+            parts.append([0])
+        parts[-1].append(at)
+    for part in parts:
+        spare = console.width + _GAP - sum(least[at] + _GAP for at in part)
+        widths = {}
+        # Cells have the room before headers do, and of those the shortest, so that the fewest wrap.
+        for at in sorted(part, key=lambda at: (most[at] == cell_len(columns[at][0]), most[at])):
+            widths[at] = min(most[at], least[at] + max(spare, 0))
+            spare -= widths[at] - least[at]
+        table = Table(box=None, pad_edge=False, header_style="bold")
+        for at in part:
+            numeric = all(map(_NUMBER.fullmatch, columns[at][1:]))
+            justify: Literal["right", "left"] = "right" if numeric else "left"
+            table.add_column(Text(columns[at][0]), justify=justify, overflow="fold", max_width=widths[at])
+        for row in zip(*(columns[at][1:] for at in part), strict=True):
+            table.add_row(*map(Text, row))
+        with console.capture() as captured:
+            console.print(table)
+        lines = [line.rstrip() for line in captured.get().splitlines()]
+        print("\n".join(lines if part is parts[0] else ["", *lines]), flush=True)
 
 
 def show_frame(frame: "pd.DataFrame") -> None:

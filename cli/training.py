@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from steelflow import api
 from steelflow.cli.flags import Force, TableFlags, names
 from steelflow.cli.learn import show_replay
-from steelflow.cli.terminal import narrating, say, show_frame, show_table, until_stopped
+from steelflow.cli.terminal import narrating, say, say_wrapped, show_frame, show_table, until_stopped
 from steelflow.listener import Listener, listening
 
 if TYPE_CHECKING:
@@ -87,30 +87,17 @@ def _show_targets(outcome: "TargetsResult") -> None:
 
 
 def _show_comparison(outcome: "ComparisonResult") -> None:
-    from steelflow.wording import figure
-
-    rows, failed = [], []
-    for row in outcome.leaderboard.itertuples():
-        if row.status != "ok":
-            failed.append(f"{row.model} {row.status}")
-            continue
-        seconds = row.search_seconds + row.training_seconds + row.prediction_seconds
-        errors = (f"{figure(row.mae)} ± {figure(row.mae_std)}", figure(row.rmse), f"{row.r2:.3f}")
-        rows.append((row.model, *errors, f"{row.coverage:.1%}", figure(row.interval_width), f"{seconds:.1f}"))
     say()
-    say(f"Held-out scores{_errors_in(outcome.error_unit)}", "bold")
-    show_table(("model", "MAE", "RMSE", "R²", "95% covers", "95% width", "seconds"), rows)
-    for line in failed:
-        say(line, "red")
+    say("Held-out scores", "bold")
+    show_frame(outcome.scores)
+    for row in outcome.leaderboard.query("status != 'ok'").itertuples():
+        say(f"{row.model} {row.status}", "red")
     say()
-    say(outcome.verdict, "bold")
-    say()
-    if outcome.is_champion:
-        say(f"Model:  {outcome.name} version {outcome.version}, the champion. {outcome.decision}")
-    else:
-        say(
-            f"Model:  {outcome.name} version {outcome.version}, which is NOT the champion. {outcome.decision}"
-        )
+    say_wrapped(outcome.verdict, "bold")
+    for paragraph in outcome.findings:
+        say_wrapped(f"\n{paragraph}")
+    say_wrapped(f"\nModel:  {outcome.standing}. {outcome.decision}")
+    if not outcome.is_champion:
         say(f"        To make it so: steelflow champion {outcome.name} {outcome.version}")
     say(f"Report: {outcome.report}")
 
@@ -173,11 +160,11 @@ def demo(*, workers: int | None = None) -> None:
     Args:
         workers: Processes to use. By default one for each core.
     """
-    from steelflow.flows.server import prefect_server
+    from steelflow.flows.preamble import kept_ready
 
     say("These tables are SIMULATED, from published equations plus scatter. They show how steelflow works,")
     say("and say nothing of its accuracy on real steels.")
-    with prefect_server():
+    with kept_ready(workers):
         for table in DEMO_TABLES:
             say(f"\nsteelflow compare {table} --trials 3 --folds 3", "bold cyan")
             with narrating("Training"):
@@ -215,7 +202,3 @@ def serve(
     """
     with until_stopped(), listening(Listener(say)):
         api.serve(study, cron, timezone=timezone, workers=workers, cluster=cluster, out=out)
-
-
-def _errors_in(unit: str) -> str:
-    return f", errors in {unit}" if unit else ""

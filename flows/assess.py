@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import pandas as pd
-from prefect import flow
+from prefect import flow, get_run_logger
 from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
@@ -25,7 +25,9 @@ from steelflow.flows.preamble import (
 )
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow, tell
 from steelflow.report.assessment import render
+from steelflow.report.model_card import ModelCard
 from steelflow.study import build_settings
+from steelflow.tables.summary import headline
 from steelflow.tables.write import csv_bytes, csv_frame
 from steelflow.tasks.runner import Runner
 from steelflow.tasks.work import Work
@@ -103,7 +105,14 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
         job, version = self.prepared, None
         with assessment_journal(job.settings, job.plan, job.key, runner.owner) as runs:
             link_to_mlflow(runs.url)
+            log = get_run_logger()
+            log.info("%s", " ".join(headline(job.table)))
             assessment = run_assessment(runner, job.plan)
+            for each in assessment.verdicts:
+                log.info(
+                    "%s %s.", each.title, f"fails: {', '.join(each.failed)}" if each.failed else "passes"
+                )
+            log.info("%s", assessment.conclusion)
             page = render(assessment, job.name)
             files = {STRENGTHS: csv_bytes(assessment.strengths), CHECKS: csv_bytes(assessment.results)}
             files[DOCUMENT] = page.html.encode()
@@ -112,7 +121,14 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
             log_assessment(runs, assessment)
             runs.conclude(files, page.figures, verdict)
             if assessment.recommended:
-                version = register(runs, job.name, assessment)
+                card = ModelCard(
+                    assessment.predictor.schema,
+                    assessment.recommended.title,
+                    len(job.plan.tests),
+                    [assessment.conclusion],
+                )
+                version = register(runs, job.name, assessment, card.markdown())
+                log.info("Registered version %d of %s, as the champion.", version, job.name)
             elif earlier := registry.champion(runs.client, job.name):
                 tell(f"{job.name} still answers with version {earlier.number}, from an earlier assessment.")
         check_written(unwritten)

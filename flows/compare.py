@@ -5,20 +5,27 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from prefect import flow
+from prefect import flow, get_run_logger
 from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
+from steelflow.display import Displayed, Outline
 from steelflow.errors import SteelflowError
 from steelflow.evaluation.comparison import Comparison, assemble
+from steelflow.evaluation.findings import Findings
+from steelflow.evaluation.metrics import score
 from steelflow.evaluation.outliers import describe_set_aside
 from steelflow.evaluation.plan import CvPlan
-from steelflow.evaluation.results import FINAL, Job
+from steelflow.evaluation.results import FINAL, FoldResult, Job, name_in_text
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.flows import champion
 from steelflow.flows.preamble import REPORT, check_written, prepare_comparison
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow, tell
 from steelflow.report.comparison import render
+from steelflow.report.leaderboard import short_leaderboard
+from steelflow.report.model_card import ModelCard
 from steelflow.study import Study, build_study
+from steelflow.tables.summary import short_summary
 from steelflow.tables.write import csv_bytes, csv_frame
 from steelflow.tasks.comparison import run_jobs
 from steelflow.tasks.runner import Runner, describe
@@ -26,12 +33,15 @@ from steelflow.tasks.work import Work
 from steelflow.tracking import registry, store
 from steelflow.tracking.comparison import ComparisonLog, comparison_log
 from steelflow.tracking.journal import RecordedRun, finished_run
+from steelflow.wording import as_markdown, duration
 
 UNCHANGED = "Nothing has changed since version {}, so nothing was trained."
+_FINDINGS = "findings.txt"  # kept in MLflow only, a paragraph a line
+_TEXT_COLUMNS: Any = {"heat": str}  # or heat 007 would come back as 7
 
 
 @dataclass(frozen=True)
-class ComparisonResult(JobResult):
+class ComparisonResult(JobResult, Displayed):
     name: str
     version: int
     is_champion: bool
@@ -40,6 +50,23 @@ class ComparisonResult(JobResult):
     error_unit: str  # of the leaderboard's errors
     leaderboard: pd.DataFrame
     predictions: pd.DataFrame
+    findings: tuple[str, ...] = ()  # which model came first, whether to trust the intervals, the worst heats
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The main scores of the models that finished, as text under their titles."""
+        return short_leaderboard(self.leaderboard, self.error_unit)
+
+    @property
+    def standing(self) -> str:
+        which = "the" if self.is_champion else "which is NOT the"
+        return f"{self.name} version {self.version}, {which} champion"
+
+    def outline(self) -> Outline:
+        failed = [f"{row.model} {row.status}" for row in self.leaderboard.itertuples() if row.status != "ok"]
+        return Outline(
+            self.standing, [self.verdict, *self.findings, f"Report: {self.report}", *failed], self.scores
+        )
 
 
 def _run_name() -> str:
@@ -81,7 +108,7 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
     def earlier(self) -> ComparisonResult | None:
         """Return the earlier result if it stands. If not, refuse a table that must not train this name."""
         job, name = self.prepared, self.prepared.name
-        run = finished_run(name, job.key, job.files)
+        run = finished_run(name, job.key, (*job.files, _FINDINGS))
         with store.connected() as client:
             version = champion.standing_version(client, name, run.run_id) if run else None
             if not (run and version):
@@ -98,14 +125,26 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
         job = self.prepared
         with comparison_log(job.settings, job.table, job.plan, job.key, runner.owner) as log:
             link_to_mlflow(log.runs.url)
+            _log(*short_summary(job.table), *job.plan.notes)
             run, version = self._register(runner, log, *self._train(runner, log))
             stale = champion.restamp_on_disk(log.runs.client, job.name)
         # The run has ended, so a file that is open elsewhere costs neither it nor its version.
         return self._deliver(run, version, stale, unchanged=False)
 
     def publish(self, result: ComparisonResult) -> None:
-        shown = result.leaderboard[["model", "mae", "rmse", "r2", "coverage", "interval_score", "status"]]
-        create_table_artifact(shown.round(3).fillna("").to_dict("records"), "leaderboard", result.verdict)
+        create_table_artifact(result.scores.to_dict("records"), "leaderboard", as_markdown(result.verdict))
+
+    def _describe(self, result: FoldResult) -> str:
+        """Return a line for Prefect's log on a job that has ended."""
+        table, rows = self.prepared.table, result.held_out
+        job = f"{name_in_text(result.job.model)}, {self.prepared.plan.label_of(result.job)}"
+        if not len(rows):
+            return f"{job}: trained on all {len(table.sample):,} rows in {duration(result.seconds)}."
+        scores = score(table.sample.y[rows], table.sample.runout[rows], result.quantiles)
+        return (
+            f"{job}: MAE {ErrorScale.of(table.schema).words(scores['mae'])} on {len(rows):,} held-out rows, "
+            f"{scores['coverage']:.0%} inside the 95% interval, in {duration(result.seconds)}."
+        )
 
     def _train(self, runner: Runner, log: ComparisonLog) -> tuple[Comparison, bytes]:
         """Run and log every job. Return the comparison, and the saved model that is to be registered."""
@@ -118,6 +157,7 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
                     tell(f"{job.model} {plan.label_of(job)} failed: {describe(outcome)}")
             else:
                 results.append(outcome[0])
+                _log(self._describe(outcome[0]))
                 if job == Job(plan.registered, FINAL):
                     final = outcome[1] or b""
             if tracking_fault is None:
@@ -160,16 +200,25 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
             runs.log((), metrics={f"old_champion_{key}": value for key, value in judged.track_scores.items()})
             comparison = replace(comparison, plan=replace(plan, notes=(*plan.notes, judged.track_record)))
         files, figures = _render(comparison)
-        log.log_comparison(comparison, champion.stamped(files, name, None), figures)
+        findings = Findings.of(comparison)
+        paragraphs = [" ".join(text.split()) for text in findings.sentences]
+        files[_FINDINGS] = "\n".join(paragraphs).encode()
+        _log(verdict, *paragraphs)
+        log.log_comparison(comparison, paragraphs, champion.stamped(files, name, None), figures)
         if judged is None:
             where = self._write_unregistered(files)
             raise SteelflowError(f"{plan.registered} failed, so no model was registered: {failure}. {where}")
         target, decision = comparison.table.schema.target, judged.decision
         tags = {registry.STUDY_RUN: runs.run_id, "target": target.header, "unit": target.unit}
-        number = registry.register(client, name, log.final_models[plan.registered], tags, verdict)
+        if comparison.table.schema.simulated:
+            tags["data"] = "simulated"
+        description = f"{_card(comparison, findings).markdown()}\n\n{log.links}"
+        number = registry.register(client, name, log.final_models[plan.registered], tags, description)
         deposed = registry.champion(client, name) if decision.promote else None
         registry.decide(client, name, number, decision.promote, decision.reason, astuple(decision.line))
         version = registry.numbered(client, name, number)
+        standing = "is" if version.is_champion else "is not"
+        _log(f"Registered version {number} of {name}, which {standing} the champion. {decision.reason}")
         champion.restamp_in_mlflow(client, name, version, deposed)
         if comparison.failures:
             runs.finish((), "FAILED")  # so that the same command tries the failed models again
@@ -200,10 +249,24 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
             version.is_champion,
             version.decision,
             run.verdict,
-            job.table.schema.error_unit,
+            ErrorScale.of(job.table.schema).unit,
             leaderboard=csv_frame(run.files["leaderboard.csv"]),
-            predictions=csv_frame(run.files["predictions.csv"]),
+            predictions=csv_frame(run.files["predictions.csv"], _TEXT_COLUMNS),
+            findings=tuple(run.files[_FINDINGS].decode().splitlines()),
         )
+
+
+def _log(*lines: str) -> None:
+    """Write to Prefect's log only: the caller shows these things in its own way."""
+    for line in lines:
+        get_run_logger().info("%s", line)
+
+
+def _card(comparison: Comparison, findings: Findings) -> ModelCard:
+    table, model = comparison.table, comparison.featured
+    error = f"Its mean absolute error on held-out rows is {comparison.errors.words(model.scores['mae'])}."
+    performance = [f"{error} {comparison.verdict.headline}.", findings.intervals]
+    return ModelCard(table.schema, model.model, len(table.sample), performance)
 
 
 def _render(comparison: Comparison) -> tuple[dict[str, bytes], dict[str, bytes]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from prefect import flow
+from prefect import flow, get_run_logger
 from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
@@ -13,6 +13,7 @@ from steelflow.flows.preamble import REPORT, SUMMARY, check_written, prepare_rep
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow
 from steelflow.papers.reproduction import Protocol, Reproduction
 from steelflow.report.reproduction import render
+from steelflow.tables.summary import headline
 from steelflow.tables.write import csv_bytes, csv_frame
 from steelflow.tasks.runner import Runner
 from steelflow.tasks.work import Work
@@ -70,11 +71,13 @@ class ReproduceJob(FlowJob[Protocol, Reproduction, ReproductionResult]):
         job, reproduction = self.prepared, self.prepared.plan
         with reproduction_journal(reproduction, job.key, runner.owner) as runs:
             link_to_mlflow(runs.url)
+            get_run_logger().info("%s", " ".join(headline(job.table)))
             findings = reproduction.conclude(runner.results([Work(*step) for step in reproduction.steps()]))
             page, tables = render(reproduction, findings), {SUMMARY: findings.summary, **findings.tables}
             files = {name: csv_bytes(table) for name, table in tables.items()} | {REPORT: page.html.encode()}
             unwritten = write_files(job.folder, job.files, files)  # first, to outlive a fault of MLflow's
             verdict = f"{findings.headline}. {findings.detail}"
+            get_run_logger().info("%s", verdict)
             log_findings(runs, findings)
             runs.conclude(files, page.figures, verdict)
         check_written(unwritten)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from steelflow import storage
 from steelflow.answers.assessment import Assessment, AssessmentPlan, AssessmentStudy
 from steelflow.fingerprint import data_digest
-from steelflow.tracking import registry
+from steelflow.tracking import registry, views
 from steelflow.tracking.journal import Journal, journal
 from steelflow.tracking.logged_models import ModelLogger
 
@@ -29,15 +29,19 @@ def log_assessment(runs: Journal, assessment: Assessment) -> None:
         metrics: dict[str, float] = {"checks_failed": len(each.failed)}
         if each.back_test:
             metrics |= {"back_test_error": each.back_test.error, "back_test_excess": each.back_test.excess}
-        tags = {"model": each.name, "failed": ", ".join(each.failed)}
+        tags = {"model": each.name, "failed": ", ".join(each.failed), views.NOTE: _link(runs)}
         runs.record((each.name,), "model", metrics=metrics, tags=tags)
     passed = sum(not each.failed for each in assessment.verdicts)
     chosen = assessment.recommended.name if assessment.recommended else "none"
     runs.log((), metrics={"candidates_passed": passed}, tags={"recommended": chosen})
 
 
-def register(runs: Journal, name: str, assessment: Assessment) -> int:
-    """Make the recommended fit the champion of `name`, and return its version."""
+def _link(runs: Journal) -> str:
+    return views.report_link(runs.experiment_id, runs.run_id, "assessment.html")
+
+
+def register(runs: Journal, name: str, assessment: Assessment, card: str) -> int:
+    """Make the recommended fit the champion of `name`, described by `card`. Return its version."""
     predictor = assessment.predictor
     with closing(ModelLogger(runs.client, runs.experiment_id)) as logger:
         model_id = logger.logged(runs.run_id) or logger.log(
@@ -45,6 +49,6 @@ def register(runs: Journal, name: str, assessment: Assessment) -> int:
         )
     target = predictor.schema.target
     tags = {registry.STUDY_RUN: runs.run_id, "target": target.header, "unit": target.unit}
-    version = registry.register(runs.client, name, model_id, tags, assessment.conclusion)
+    version = registry.register(runs.client, name, model_id, tags, f"{card}\n\n{_link(runs)}")
     registry.decide(runs.client, name, version, True, assessment.conclusion)
     return version

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -18,15 +18,16 @@ from steelflow.arrays import Ints
 from steelflow.evaluation.comparison import Comparison
 from steelflow.evaluation.metrics import score
 from steelflow.evaluation.plan import CvPlan
-from steelflow.evaluation.results import FINAL, FoldResult, Job
+from steelflow.evaluation.results import FINAL, FoldResult, Job, name_in_text
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.families import family_named
 from steelflow.fingerprint import data_digest
 from steelflow.study import Study
 from steelflow.tables.table import Table
-from steelflow.tracking import store
-from steelflow.tracking.journal import LEVEL, Journal, files_of, journal, read_file
+from steelflow.tracking import store, views
+from steelflow.tracking.journal import LEVEL, VERDICT, Journal, files_of, journal, read_file
 from steelflow.tracking.logged_models import ModelLogger
-from steelflow.tracking.ui import save_leaderboard
+from steelflow.wording import as_markdown
 
 STUDY_FILE = "study.json"
 TABLE_FILE = "table.steelflow"  # the rows as they were read, for judging the next version against this one
@@ -39,6 +40,8 @@ class ComparisonLog:
         self._models = models
         self._table = table
         self._plan = plan
+        self._errors = ErrorScale.of(table.schema)
+        self.links = views.comparison_links(runs.experiment_id, runs.run_id)
         tags = runs.client.get_run(runs.run_id).data.tags
         self.failed_before = [job for job in plan.jobs if self._failure_tag(job) in tags]
 
@@ -70,37 +73,58 @@ class ComparisonLog:
                 (*path, f"trial {trial.number}"),
                 "trial",
                 trial.settings,
-                {"inner_mae": trial.error, "search_seconds": trial.seconds},
+                {"inner_mae": trial.error * self._errors.multiplier, "search_seconds": trial.seconds},
                 {"model": name, "pruned": str(trial.pruned).lower()},
+                seconds=trial.seconds,
             )
-        self.runs.log(path, result.settings, self._job_metrics(result))
-        self.runs.finish(path)
+        self.runs.log(path, self._errors.settings(result.settings), self._job_metrics(result))
+        self.runs.finish(path, seconds=result.seconds)
 
     def log_comparison(
-        self, comparison: Comparison, files: dict[str, bytes], figures: dict[str, bytes]
+        self,
+        comparison: Comparison,
+        findings: Sequence[str],
+        files: dict[str, bytes],
+        figures: dict[str, bytes],
     ) -> None:
-        for row in comparison.leaderboard.to_dict("records"):
+        for place, row in enumerate(comparison.leaderboard.drop(columns="error_unit").to_dict("records"), 1):
             name, status = row.pop("model"), row.pop("status")
             self._start_model(name)
-            held_out = comparison.held_out.get(name)
+            held_out, outcome = comparison.held_out.get(name), "failed"
+            if held_out:
+                row["seconds"] = held_out.seconds
+                error = self._errors.words(held_out.scores["mae"])
+                outcome = f"is number {place} of {len(comparison.held_out)}, with a held-out MAE of {error}"
             if held_out and not self.runs.is_finished((name,)):
-                self.runs.log((name,), {"model": name, **held_out.final.settings}, row)
-            self.runs.log((name,), tags={"outcome": status})
-            self.runs.finish((name,), "FINISHED" if held_out else "FAILED")
+                self.runs.log((name,), {"model": name, **self._errors.settings(held_out.final.settings)}, row)
+            note = self._note([f"{name_in_text(name)} {outcome}."])
+            self.runs.log((name,), tags={"outcome": status, views.NOTE: note})
+            self.runs.finish(
+                (name,), "FINISHED" if held_out else "FAILED", held_out.seconds if held_out else None
+            )
             if name == self._plan.registered:
                 self.runs.log((), metrics=row)
-        study = comparison.study.model_dump_json(indent=2).encode()
+        study, verdict = comparison.study.model_dump_json(indent=2).encode(), comparison.verdict.sentence
         inputs = {STUDY_FILE: study, TABLE_FILE: storage.dumps(self._table)}
-        self.runs.conclude(files | inputs, figures, comparison.verdict.sentence)
+        self.runs.conclude(files | inputs, figures)
+        self.runs.log((), tags={VERDICT: verdict, views.NOTE: self._note([verdict, *findings])})
+        views.save_leaderboard(self.runs.client, self.runs.experiment_id, self.runs.run_id)
+
+    def _note(self, sentences: Sequence[str]) -> str:
+        return "\n\n".join([self.links, *map(as_markdown, sentences)])
 
     def _start_model(self, name: str) -> None:
         self.runs.start((name,), "model", {"model": name, "family": family_named(name).title})
 
     def _job_metrics(self, result: FoldResult) -> dict[str, float | list[float]]:
         sample, rows = self._table.sample, result.held_out
-        errors = [np.inf if trial.pruned else trial.error for trial in result.trials]
+        errors = [
+            np.inf if trial.pruned else trial.error * self._errors.multiplier for trial in result.trials
+        ]
+        scores = score(sample.y[rows], sample.runout[rows], result.quantiles) if len(rows) else {}
         return {
-            **(score(sample.y[rows], sample.runout[rows], result.quantiles) if len(rows) else {}),
+            **self._errors.scores(scores),
+            "seconds": result.seconds,
             "search_seconds": result.search_seconds,
             "training_seconds": result.training_seconds,
             "prediction_seconds": result.prediction_seconds,
@@ -119,7 +143,7 @@ def comparison_log(study: Study, table: Table, plan: CvPlan, key: str, owner: st
         "folds_hash": data_digest(plan.folds),
         "target": schema.target.header,
         "unit": schema.target.unit,
-        "error_unit": schema.error_unit,
+        "error_unit": ErrorScale.of(schema).unit,
         "seed": str(study.seed),
     }
     with journal(study.model_name, f"compare {study.model_name}", key, owner, tags, schema.simulated) as runs:
@@ -136,7 +160,6 @@ def comparison_log(study: Study, table: Table, plan: CvPlan, key: str, owner: st
             "seed": study.seed,
         }
         runs.log((), settings)
-        save_leaderboard(runs.client, runs.experiment_id)
         mark_incomparable(runs.client, runs.experiment_id, runs.run_id, tags)
         with closing(ModelLogger(runs.client, runs.experiment_id)) as models:
             yield ComparisonLog(runs, models, table, plan)
@@ -156,7 +179,10 @@ _ALIASES = "comparable_as"  # the labels that any release would give the same co
 
 def comparability_tags(client: MlflowClient, experiment: str, table: Table, folds: Ints) -> dict[str, str]:
     """Return a new study's tags. It takes the label of any earlier study that it can be compared with."""
-    content = (table.schema.target.unit, table.schema.error_unit, table.sample.y, folds)
+    schema, errors = table.schema, ErrorScale.of(table.schema)
+    # Scores in °C equal those that earlier runs logged in K, and those in °F do not.
+    unit = schema.error_unit if errors.multiplier == 1 else errors.unit
+    content = (schema.target.unit, unit, table.sample.y, folds)
     label = data_digest(*content)[:8]
     own = {_LABEL: label, _ALIASES: f"{label} {_format_1_label(content)}"}
     found = client.get_experiment_by_name(experiment)

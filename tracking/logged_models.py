@@ -21,8 +21,7 @@ from mlflow.types.schema import AnyType
 
 from steelflow import storage
 from steelflow.answers.predictor import ANSWER_COLUMNS
-from steelflow.steel.names import ELEMENTS
-from steelflow.tables.table import Schema
+from steelflow.tables.table import Column, Schema
 from steelflow.tracking import paths
 from steelflow.wording import without_secrets
 
@@ -40,7 +39,7 @@ class ModelLogger:
         """Log a saved Predictor, and return the id of the logged model."""
         if not self._folder.exists():
             save_model(self._folder, content, schema)
-        (self._folder / paths.MODEL_FILE).write_bytes(content)
+        _write_anew(self._folder / paths.MODEL_FILE, content)
         return log_folder(self._client, self._experiment_id, run_id, name, self._folder)
 
     def logged(self, run_id: str) -> str | None:
@@ -108,6 +107,7 @@ def save_model(folder: Path, content: bytes, schema: Schema) -> None:
             "target": schema.target.header,
             "unit": schema.target.unit,
             "simulated": schema.simulated,
+            "inputs": {column.header: _described(column) for column in schema.inputs},
         },
     )
     mlflow.pyfunc.add_to_model(
@@ -120,8 +120,21 @@ def save_model(folder: Path, content: bytes, schema: Schema) -> None:
     _write_yaml(folder / "MLmodel", description.to_dict())
 
 
+def _described(column: Column) -> dict[str, object]:
+    """Return an input's unit and tested range, for which a signature has no place."""
+    if column.levels:
+        return {"levels": list(column.levels)}
+    ends = (column.low, column.high)
+    return {"unit": column.unit, "range": [None if end is None else float(end) for end in ends]}
+
+
 def _write_yaml(path: Path, value: object) -> None:
-    path.write_text(yaml.dump(value, Dumper=yaml.CSafeDumper), "utf-8")
+    _write_anew(path, yaml.dump(value, Dumper=yaml.CSafeDumper).encode())
+
+
+def _write_anew(path: Path, content: bytes) -> None:
+    path.unlink(missing_ok=True)  # ext4 flushes a file that is written over
+    path.write_bytes(content)
 
 
 def _example(schema: Schema) -> pd.DataFrame:
@@ -157,10 +170,7 @@ def _signature(schema: Schema) -> ModelSignature:
     # MLflow drops unlisted columns, so an input under another name would be lost unless it is required.
     # A typed column would refuse integers, and cells such as "<0.005".
     inputs = [ColSpec(AnyType(), column.header, required=True) for column in schema.inputs]
-    heat = [column.header for column in schema.columns if column.role == "heat"]
-    taken = {text for column in schema.inputs for text in (column.name, column.header)}
-    optional = [name for name in dict.fromkeys([*heat, *ELEMENTS]) if name not in taken]
-    inputs += [ColSpec(AnyType(), name, required=False) for name in optional]
+    inputs += [ColSpec(AnyType(), c.header, required=False) for c in schema.columns if c.role == "heat"]
     types = ("double", "double", "double", "string", "boolean", "string")
     outputs = [ColSpec(kind, name) for kind, name in zip(types, ANSWER_COLUMNS, strict=True)]
     level = ParamSchema([ParamSpec("level", "double", 0.95)])

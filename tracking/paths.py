@@ -14,6 +14,7 @@ LOOPBACK = "127.0.0.1"
 UI_PORTS = range(5000, 5050)  # macOS itself holds the first
 MODEL_FILE = "data/model.steelflow"  # inside a logged model
 CHAMPION = "champion"
+UI_MARK = "workspaceUi"  # in a link's query: its port is that of `steelflow ui`, which may change
 
 
 def database() -> Path:
@@ -50,6 +51,8 @@ def is_server() -> bool:
 
 def link(page: str, origin: str | None = None, **query: str) -> str:
     """Return a link to a page of the MLflow UI: the shared server's, or the one that `steelflow ui` opens."""
+    if not (origin or is_server()):
+        query[UI_MARK] = "1"
     origin = origin or (without_secrets(tracking_uri()) if is_server() else f"http://{LOOPBACK}:{ui_port()}")
     return f"{origin.rstrip('/')}/#/{page}?{urlencode({'workflowType': 'machine_learning', **query})}"
 

@@ -135,8 +135,17 @@ def decide(
         client.set_model_version_tag(name, str(version), _LINE, json.dumps(line))
     # The alias goes first: a decision on record is one that has taken effect.
     if promote:
-        client.set_registered_model_alias(name, paths.CHAMPION, str(version))
+        crown(client, name, version)
     client.set_model_version_tag(name, str(version), DECISION, reason)
+
+
+def crown(client: MlflowClient, name: str, version: int) -> None:
+    """Give a version the alias, and the model its description, unless someone has written another."""
+    client.set_registered_model_alias(name, paths.CHAMPION, str(version))
+    described = {int(found.version): found.description for found in model_versions(client, name)}
+    present = client.get_registered_model(name).description
+    if described[version] and (not present or present in described.values()):
+        client.update_registered_model(name, described[version])
 
 
 def make_champion(client: MlflowClient, name: str, wanted: str) -> int:

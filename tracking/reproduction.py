@@ -31,12 +31,16 @@ def log_findings(runs: Journal, findings: Findings) -> None:
         runs.start(path, "model", tags)
         for fit in fits:
             label = f"seed {fit.split.seed} fold {fit.split.fold}"
-            runs.record((*path, label), "fold", fit.settings, _metrics(fit), tags)
+            runs.record((*path, label), "fold", fit.settings, _metrics(fit), tags, _seconds(fit))
         means = pd.DataFrame(map(_metrics, fits)).mean().to_dict()
-        runs.record(path, "model", metrics=means)
+        runs.record(path, "model", metrics=means, seconds=sum(map(_seconds, fits)))
         runs.log((), metrics={f"{path[0]} {name}": mean for name, mean in means.items() if "test" in name})
     if "paper" in findings.curves:
         log_curves(runs, findings.curves["paper"])
+
+
+def _seconds(fit: Fit) -> float:
+    return fit.search_seconds + fit.training_seconds
 
 
 def _metrics(fit: Fit) -> dict[str, float]:

@@ -22,7 +22,7 @@ from steelflow.study import Study, check_new_name, usable_name
 from steelflow.tables.summary import counted
 from steelflow.tables.table import Table
 from steelflow.tables.write import check_output, csv_bytes, csv_frame
-from steelflow.tracking import local_store, paths, registry, store
+from steelflow.tracking import local_store, registry, store, views
 from steelflow.tracking.archive import (
     FILE_NAME,
     ORIGIN,
@@ -39,7 +39,7 @@ from steelflow.tracking.archive import (
     reading,
 )
 from steelflow.tracking.comparison import STUDY_FILE, TABLE_FILE, mark_incomparable
-from steelflow.tracking.journal import artifacts, read_file, write_files
+from steelflow.tracking.journal import artifacts, read_from, write_files
 from steelflow.tracking.logged_models import log_folder, save_model
 from steelflow.workspace import home, lock, replacing
 
@@ -154,7 +154,8 @@ class _Export:
             )
 
     def _files(self, run_id: str, folder: str | None = None) -> Iterator[tuple[str, bytes]]:
-        for file in artifacts(self._client, run_id).list_artifacts(folder):
+        place = artifacts(self._client, run_id)
+        for file in place.list_artifacts(folder):
             if not self._rows and file.path not in _ROWLESS_FILES:
                 continue
             if file.is_dir:
@@ -162,7 +163,7 @@ class _Export:
             elif not FILE_NAME.match(file.path):
                 self.left_out.append(f"{file.path}, which is not a kind of file that steelflow writes")
             else:
-                content = read_file(self._client, run_id, file.path)
+                content = read_from(place, file.path)
                 plain = not self._rows and file.path == _LEADERBOARD
                 yield file.path, _without_reasons(content) if plain else content
 
@@ -278,7 +279,7 @@ class _Import:
         offered = None if manifest.champion is None else numbers[manifest.champion]
         champion = next((found.number for found in registry.history(client, name) if found.is_champion), None)
         if champion is None and offered is not None:
-            client.set_registered_model_alias(name, paths.CHAMPION, str(offered))
+            registry.crown(client, name, offered)
             champion = offered
         known = {None, *(version.number for version in before)}
         added = {theirs: ours for theirs, ours in numbers.items() if ours and ours not in known}
@@ -336,8 +337,13 @@ class _Import:
                 model = self._scratch / "model"
                 _rebuild_model(self._reader.content(content), model, str(self._reader.path))
                 self._models[run_id, name] = log_folder(client, self._experiment, run_id, name, model)
+        note = run.data.tags.get(views.NOTE, record.tags.get(views.NOTE, ""))
+        if (here := views.relinked(note, self._experiment, run.data.tags.get(ROOT, run_id))) != note:
+            client.set_tag(run_id, views.NOTE, here)
         if record.parent is None:
             mark_incomparable(client, self._experiment, run_id, record.tags)
+            if "folds_hash" in record.tags and record.status == "FINISHED":
+                views.save_leaderboard(client, self._experiment, run_id)
 
     def _add_version(self, version: VersionRecord) -> int | None:
         """Return its number here, or None if its run was made here and the model has since been deleted."""
@@ -352,4 +358,5 @@ class _Import:
             registry.STUDY_RUN: self._runs[version.study_run].info.run_id,
             registry.DECISION: told[:4000],
         }
-        return registry.register(self._client, self._name, model_id, tags, version.description)
+        description = views.relinked(version.description, self._experiment, tags[registry.STUDY_RUN])
+        return registry.register(self._client, self._name, model_id, tags, description)

@@ -1,6 +1,5 @@
 """The MLflow UI of a workspace, and running an MLflow server as a child process."""
 
-import json
 import os
 import socket
 import subprocess
@@ -12,14 +11,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psutil
 import requests
-from mlflow import MlflowClient
 from mlflow.entities import Experiment
 
 from steelflow.errors import InputError, SteelflowError
 from steelflow.messages import Option
 from steelflow.tracking import paths, store
-from steelflow.tracking.journal import LEVEL
 from steelflow.tracking.paths import LOOPBACK
+from steelflow.tracking.views import LEADERBOARD, LEADERBOARD_TAG
 from steelflow.wording import without_secrets
 from steelflow.workspace import full_disk, home, lock
 
@@ -121,24 +119,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-_NAME = "leaderboard"
-_TAG = f"mlflow.sharedViewState.{_NAME}"
-_METRICS = ("mae", "rmse", "r2", "coverage", "interval_score", "search_seconds", "training_seconds")
-
-
-def save_leaderboard(client: MlflowClient, experiment_id: str) -> None:
-    """Save a view of every study's models by error. MLflow's own opens on hundreds of trials."""
-    columns = [f"metrics.`{name}`" for name in _METRICS]
-    view = {
-        "searchFilter": f"tags.{LEVEL} = 'model'",
-        "orderByKey": "metrics.`mae`",
-        "orderByAsc": True,
-        "selectedColumns": [*columns, "tags.`error_unit`", "tags.`comparable_within`", "attributes.`User`"],
-        "runsHiddenMode": "SHOW_ALL",
-    }
-    client.set_experiment_tag(experiment_id, _TAG, json.dumps(view))
-
-
 def experiment_link(experiment: Experiment, origin: str | None) -> str:
-    view = {"viewStateShareKey": _NAME} if _TAG in experiment.tags else {}
+    view = {"viewStateShareKey": LEADERBOARD} if LEADERBOARD_TAG in experiment.tags else {}
     return paths.link(f"experiments/{experiment.experiment_id}/runs", origin, **view)

@@ -21,7 +21,8 @@ def test_every_family_is_scored_with_ordered_intervals(demo_run, quantity):
     )
     assert set(leaderboard["model"]) == LEARNERS | set(PROPERTIES[quantity].baselines)
     assert (leaderboard["status"] == "ok").all()
-    assert list(predictions) == "row model fold observed runout predicted lower upper lower50 upper50".split()  # noqa: SIM905
+    columns = "row model fold observed runout predicted lower upper lower50 upper50 heat"
+    assert " ".join(predictions) == columns
     ordered = predictions[["lower", "lower50", "predicted", "upper50", "upper"]]
     assert (ordered.diff(axis=1).iloc[:, 1:] >= 0).all(axis=None)
     assert (ordered > {"ms": -273.15, "creep": 0}[quantity]).all(axis=None)

@@ -39,7 +39,8 @@ def compared(steels):
 def test_predictions_keep_the_users_rows_folds_and_unit(compared):
     frame, comparison = compared({"auto": 5, "linear": 20})
     predictions = comparison.predictions
-    assert " ".join(predictions) == "row model fold observed runout predicted lower upper lower50 upper50"
+    columns = "row model fold observed runout predicted lower upper lower50 upper50 heat"
+    assert " ".join(predictions) == columns
     auto = predictions[predictions["model"] == "auto"]
     assert auto["row"].tolist() == [0, *range(2, 400)]
     assert auto["observed"].tolist() == frame["Ms (°F)"].dropna().tolist()
@@ -47,24 +48,25 @@ def test_predictions_keep_the_users_rows_folds_and_unit(compared):
     np.testing.assert_allclose(auto["upper"] - auto["predicted"], 1.8 * 5 * norm.ppf(0.975))
 
     best = comparison.leaderboard.iloc[0]
-    kelvins = (auto["predicted"] - auto["observed"]).abs() / 1.8
+    errors = (auto["predicted"] - auto["observed"]).abs()
+    assert best["error_unit"] == "°F"
     assert (best["model"], best["status"], best["search_seconds"]) == ("auto", "ok", 8.0)
-    assert best["mae"] == pytest.approx(kelvins.mean())
-    assert best["mae_std"] == pytest.approx(kelvins.groupby(auto["fold"]).mean().std())
+    assert best["mae"] == pytest.approx(errors.mean())
+    assert best["mae_std"] == pytest.approx(errors.groupby(auto["fold"]).mean().std())
     assert comparison.leaderboard["status"].iloc[-1] == "failed: broke"
 
 
 @pytest.mark.parametrize(
     ("scatter", "settings", "words"),
     [
-        ({"auto": 5, "linear": 20, "barbier": 15}, {}, "is worth it here: auto has a mean absolute error of"),
+        ({"auto": 5, "linear": 20, "barbier": 15}, {}, "is worth it here: Auto has a mean absolute error of"),
         ({"auto": 5, "linear": 20, "barbier": 5}, {}, "is not worth it here"),
-        ({"auto": 15, "linear": 30, "barbier": 5}, {}, "It loses to barbier by"),
+        ({"auto": 15, "linear": 30, "barbier": 5}, {}, "It loses to Barbier by"),
         ({"auto": 5, "linear": 20, "barbier": 5}, {"in_range": 0.4}, "worth it for part of this table"),
-        ({"auto": 5, "linear": 20, "barbier": 5}, {"in_range": 0.0}, "too few data to tell it from barbier"),
+        ({"auto": 5, "linear": 20, "barbier": 5}, {"in_range": 0.0}, "too few data to tell it from Barbier"),
         ({"auto": 20, "linear": 20}, {"rows": 12}, "too few data to tell whether"),
         ({"linear": 20, "barbier": 5}, {"registered": "linear"}, "was not put to the test"),
-        ({"linear": 20}, {}, "no verdict: auto failed"),
+        ({"linear": 20}, {}, "no verdict: Auto failed"),
     ],
 )
 def test_verdicts(compared, scatter, settings, words):

@@ -87,7 +87,9 @@ def test_held_out_predictions_never_see_their_own_steel(prepared, concluded, rep
         assert not np.array_equal(one, other)
 
     page = render(first, before)
-    assert set(page.figures) == {"equations.svg", "parity.svg"}
+    assert set(page.figures) == {
+        f"{name}.svg" for name in ("equations", "equations-2", "parity", "parity-test", "parity-held-out")
+    }
     assert before.summary.iloc[0, 2] in page.html
     assert "nan" not in page.html.split("<main>")[1].split("<img")[0]
 

@@ -18,6 +18,7 @@ from steelflow.report.table_sections import suspect_rows
 from steelflow.report.trust import Backtest
 from steelflow.study import Study
 from steelflow.tables.read import read_table
+from steelflow.wording import figure
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -56,18 +57,31 @@ def test_an_ms_page_is_whole_offline_and_names_the_misreported_line(steels, tmp_
     page = render(comparison)
     parsed = Parsed(page.html)
     assert re.findall("<h2>(.*)</h2>", page.html) == [
-        *("Verdict", "Leaderboard", "Predicted against measured", "Intervals", "Applicability"),
+        *("Verdict", "Leaderboard", "Heats predicted worst", "Predicted against measured"),
+        *("Intervals", "Applicability"),
         *("Equations in their ranges", "Which inputs matter", "The linear model", "Searches", "Timings"),
         *("Suspect rows", "How the table was read"),
     ]
     assert comparison.verdict.detail in parsed.text
-    assert "barbier failed: it broke" in parsed.text
+    assert "Barbier failed: it broke" in parsed.text
     assert '<td class="word">12</td>' in page.html.split("<h2>Suspect rows")[1]
     assert all(link.startswith(("#", "data:")) for link in parsed.links)
-    assert all(re.fullmatch(r"[a-z-]+\.svg", name) for name in page.figures)
+    assert all(re.fullmatch(r"[a-z0-9-]+\.svg", name) for name in page.figures)
     assert str(tmp_path) not in page.html
     assert "Simulated" not in parsed.text
     assert not re.search(r"\bnan\b", parsed.text)
+
+
+def test_a_table_in_fahrenheit_is_answered_in_fahrenheit_with_figures_that_fit_a_phone(steels):
+    kelvin = steels(40).assign(B=np.linspace(1e-5, 9e-5, 40))
+    fahrenheit = kelvin.assign(**{"Ms (°F)": 1.8 * kelvin["Ms (K)"] - 459.67}).drop(columns="Ms (K)")
+    comparison = compare(fahrenheit, models=("linear",))
+    page, error = render(comparison), compare(kelvin, models=("linear",)).featured.scores["mae"]
+    text = " ".join([Parsed(page.html).text, *map(words_in, page.figures.values())])
+    assert f"Linear regression has a mean absolute error of {figure(1.8 * error)} °F" in text
+    assert not re.search(r"\bK\b|\de[-−+]\d", text)
+    assert "Andrews, linear <small>equation</small>" in page.html
+    assert set(re.findall("<figure(.*)>", page.html)) == {' class="half"'}
 
 
 def test_simulated_creep_is_marked_everywhere_and_has_its_back_test_and_both_kinds_of_heat():
@@ -124,4 +138,5 @@ def test_a_row_that_auto_set_aside_is_marked_with_its_likely_slip(steels):
     frame = steels(rows=40)
     frame.loc[10, "Ms (K)"] -= 273.15
     (row, *_) = suspect_rows(compare(frame, models=("auto",))).blocks[1].rows
-    assert row[2].startswith("set aside; far below") and row[2].endswith("written in °C")
+    assert row[1].endswith("(line 11)")
+    assert row[3].startswith("set aside; far below") and row[3].endswith("written in °C")

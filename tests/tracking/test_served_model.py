@@ -7,8 +7,15 @@ import pandas as pd
 import pytest
 import requests
 
-from steelflow import api
+from steelflow import api, storage
+from steelflow.answers.predictor import Predictor
+from steelflow.domain.applicability import Domain
+from steelflow.evaluation.plan import plan_cv
+from steelflow.study import Study
+from steelflow.tables.read import read_table
 from steelflow.tracking import paths, store
+from steelflow.tracking.logged_models import save_model
+from steelflow.tuning.training import train
 
 URI = "models:/simulated-creep@champion"
 
@@ -35,6 +42,23 @@ def test_the_loaded_model_takes_integers_and_agrees_with_predict(model_folder):
     expected = api.predict("simulated-creep", example, level=0.8)
     answers = model.predict(example, params={"level": 0.8})
     pd.testing.assert_frame_equal(answers, expected[answers.columns])
+
+
+def test_the_signature_lists_only_the_inputs_yet_another_element_is_noticed(tmp_path, steels):
+    import mlflow.pyfunc
+
+    table = read_table(steels(30), Study(table="steels"))
+    line = train("linear", table.sample, plan_cv(table, Study(table="steels")).search).model
+    predictor = Predictor("linear", table.schema, line, Domain.around(table.sample, table.schema))
+    save_model(tmp_path / "model", storage.dumps(predictor), table.schema)
+    model = mlflow.pyfunc.load_model(str(tmp_path / "model"))
+    assert sorted(model.metadata.get_input_schema().input_names()) == ["C", "Cr", "Mn", "Ni"]
+    carbon = table.sample.X["C"]
+    assert model.metadata.metadata["inputs"]["C"] == {"unit": "wt%", "range": [carbon.min(), carbon.max()]}
+    steel = table.sample.X.head(1)
+    assert model.predict(steel)["in_domain"].all()
+    answer = model.predict(steel.assign(W=3.0)).iloc[0]
+    assert not answer["in_domain"] and "W" in answer["note"]
 
 
 def test_mlflow_serves_the_champion(model_folder, spawn, until):

@@ -11,6 +11,7 @@ from steelflow.answers.predictor import LEVEL, BasePredictor, note_where
 from steelflow.answers.questions import all_inputs
 from steelflow.arrays import Bools, Floats, Labels
 from steelflow.errors import InputError
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.messages import Note, Remedy, join_notes, one_note
 from steelflow.properties import PROPERTIES, Equation, MeasuredError, property_named
 from steelflow.scale import to_scale
@@ -31,6 +32,7 @@ class EquationPredictor(BasePredictor):
 
     schema: Schema
     only: str | None = None  # the equation that answers for every steel
+    output_unit: str | None = None  # in which the notes give errors
 
     @classmethod
     def of(cls, property_name: str | None = None) -> Self:
@@ -54,7 +56,7 @@ class EquationPredictor(BasePredictor):
             raise InputError(
                 "The equations' errors are documented at 95% only. Leave out ", Remedy("level"), "."
             )
-        return super().predict(query, level, output_unit)
+        return BasePredictor.predict(replace(self, output_unit=output_unit), query, level, output_unit)
 
     def continuous_over(self, steels: Query) -> Self:
         """Keep the first equation, of those chosen for the steels, that covers them all."""
@@ -113,7 +115,7 @@ class EquationPredictor(BasePredictor):
                 "domain",
                 f"outside every equation's range, so the error may be large; for {name}, {out_of_range}",
             )
-        error, unit = self.equations[name].error, self.schema.error_unit
+        error, errors = self.equations[name].error, ErrorScale.of(self.schema, self.output_unit)
         unmeasured = Note("info", f"the error of {name} has not been measured, so there is no interval")
         if self.only:
             fault = f", for which {out_of_range}" if out_of_range else ""
@@ -124,7 +126,8 @@ class EquationPredictor(BasePredictor):
         if error is None:
             return unmeasured
         return Note(
-            "info", f"{name} has a mean error of {error.mae:g} {unit} on {error.rows:,} steels in its range"
+            "info",
+            f"{name} has a mean error of {errors.text(error.mae)} on {error.rows:,} steels in its range",
         )
 
     def _floor_note(self) -> str:

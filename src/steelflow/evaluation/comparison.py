@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from steelflow.arrays import Labels
 from steelflow.errors import SteelflowError
+from steelflow.evaluation.heat_errors import heat_errors, heat_names
 from steelflow.evaluation.metrics import SCORES, interval_of
 from steelflow.evaluation.plan import CvPlan
 from steelflow.evaluation.results import BACKTEST, FINAL, STAGES, FoldResult, HeldOut
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.evaluation.verdict import Verdict, reach_verdict
 from steelflow.study import Study
 from steelflow.tables.table import Table
@@ -30,22 +33,37 @@ class Comparison:
         """The registered model or, if that failed, the best."""
         return self.held_out.get(self.plan.registered) or next(iter(self.held_out.values()))
 
+    @property
+    def errors(self) -> ErrorScale:
+        return ErrorScale.of(self.table.schema)
+
+    @cached_property
+    def heats(self) -> Labels:
+        """The name of each row's heat."""
+        return heat_names(self.table)
+
+    @cached_property
+    def heat_errors(self) -> pd.DataFrame:
+        """The featured model's bias and coverage on each heat, the worst first."""
+        return heat_errors(self.table, self.heats, self.featured.quantiles)
+
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
+        """Every model's scores, with errors in the user's unit."""
+        errors = self.errors
         rows = [
             {
                 "model": name,
-                **model.scores,
-                **model.fold_scores.std().add_suffix("_std"),
+                **errors.scores(model.scores),
+                **{f"{key}_std": sd for key, sd in errors.scores(model.fold_scores.std().to_dict()).items()},
                 **model.timings,
                 "status": "ok",
             }
             for name, model in self.held_out.items()
         ]
         rows += [{"model": name, "status": f"failed: {reason}"} for name, reason in self.failures.items()]
-        return pd.DataFrame(
-            rows, columns=["model", *SCORES, *(f"{s}_std" for s in SCORES), *STAGES, "status"]
-        )
+        columns = ["model", *SCORES, *(f"{s}_std" for s in SCORES), *STAGES, "status"]
+        return pd.DataFrame(rows, columns=columns).assign(error_unit=errors.unit)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -68,6 +86,7 @@ class Comparison:
                 "upper": convert(upper),
                 "lower50": convert(lower50),
                 "upper50": convert(upper50),
+                "heat": self.heats,
             }
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from steelflow.arrays import Floats
+from steelflow.evaluation.heat_errors import has_heat_id
 from steelflow.evaluation.metrics import interval_of, median_of
 from steelflow.sample import Sample
 from steelflow.tables.table import Table
@@ -76,7 +77,8 @@ def describe_set_aside(table: Table, quantiles: Floats, set_aside: Sequence[int]
         row = outlier.position
         values = table.schema.to_user_unit(np.array([table.sample.y[row], median_of(quantiles)[row]]))
         measured, expected = (figure(value, table.schema.target.unit) for value in values)
-        sentence = f"Set aside line {table.lines[row]}: {measured}, "
+        heat = f" (heat {table.sample.heats[row]})" if has_heat_id(table, np.array([row]))[0] else ""
+        sentence = f"Set aside line {table.lines[row]}{heat}: {measured}, "
         if abs(outlier.half_widths) <= 1:  # the screening is by one member, and the whole model may differ
             sentences.append(f"{sentence}though it may be sound: cross-validation predicts {expected}.")
         else:

@@ -17,6 +17,7 @@ from steelflow.arrays import Bools, Floats, Ints
 from steelflow.domain.applicability import Domain
 from steelflow.evaluation.metrics import PROBABILITIES, interval_of, median_of, proven_errors, score
 from steelflow.evaluation.plan import CvPlan
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.models.base import Model
 from steelflow.properties import PROPERTIES
 from steelflow.sample import Sample
@@ -325,17 +326,15 @@ def judge(
     `original` marks the rows of the line's founder.
     The same method with more sound rows is expected to be better, so a loss that chance explains is allowed.
     """
-    sample, shared, unit = table.sample, changes.shared, table.schema.error_unit
+    sample, shared, text = table.sample, changes.shared, ErrorScale.of(table.schema).text
     whole = ErrorChange.of(sample, challenger, champion)
     own = ErrorChange.of(sample.take(shared), challenger[shared], champion[shared])
     scores = (
-        f"On the same folds its mean absolute error is {figure(whole.new, unit)}, against "
-        f"{figure(whole.old, unit)} for the recipe of version {version}"
+        f"On the same folds its mean absolute error is {text(whole.new)}, against "
+        f"{text(whole.old)} for the recipe of version {version}"
     )
     if not shared.all():
-        scores += (
-            f"; on that version's own rows it is {figure(own.new, unit)}, against {figure(own.old, unit)}"
-        )
+        scores += f"; on that version's own rows it is {text(own.new)}, against {text(own.old)}"
     worst = max(whole, own, key=lambda errors: errors.change)
     by_chance = same_method and changes.are_sound
     loss, too_great = line.loss.after(worst.change, worst.chance if by_chance else None)
@@ -360,8 +359,9 @@ def track_record(model: Model, schema: Schema, arrived: Sample) -> tuple[str, di
     """Return how a model did on the tests that have arrived since it was trained."""
     quantiles = model.predict_quantiles(arrived.X, PROBABILITIES, heats=arrived.heats)
     scores = score(arrived.y, arrived.runout, quantiles)
+    errors = ErrorScale.of(schema)
     sentence = (
         f"On the {len(arrived):,} newly arrived tests its mean absolute error was "
-        f"{figure(scores['mae'], schema.error_unit)}, and its 95% interval held {scores['coverage']:.0%}."
+        f"{errors.words(scores['mae'])}, and its 95% interval held {scores['coverage']:.0%}."
     )
-    return sentence, {"rows": len(arrived), **scores}
+    return sentence, {"rows": len(arrived), **errors.scores(scores)}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from steelflow.arrays import Floats, Ints
 from steelflow.evaluation.metrics import median_of, score
+from steelflow.families import family_named
 from steelflow.models.base import Settings
 from steelflow.sample import Sample
 from steelflow.storage import Storable
@@ -42,6 +43,16 @@ class FoldResult(Storable, tag="fold-result"):
     set_aside: tuple[int, ...] = ()  # positions in the job's training rows, which for FINAL are the table's
     out_of_fold: Floats | None = None  # as `Trained` has it
 
+    @property
+    def seconds(self) -> float:
+        return self.search_seconds + self.training_seconds + self.prediction_seconds
+
+
+def name_in_text(model: str) -> str:
+    """Return a model's title without the comma that would confuse a sentence: Andrews (linear)."""
+    title, _, variant = family_named(model).title.partition(", ")
+    return f"{title} ({variant})" if variant else title
+
 
 STAGES = ("search_seconds", "training_seconds", "prediction_seconds")
 
@@ -72,6 +83,18 @@ class HeldOut:
             [score(sample.y[fold.held_out], sample.runout[fold.held_out], fold.quantiles) for fold in folds]
         )
         return cls(folds[0].job.model, quantiles, details, pooled, by_fold, folds, results[FINAL])
+
+    @property
+    def title(self) -> str:
+        return family_named(self.model).title
+
+    @property
+    def name_in_text(self) -> str:
+        return name_in_text(self.model)
+
+    @property
+    def is_equation(self) -> bool:
+        return family_named(self.model).kind == "equation"
 
     @property
     def predicted(self) -> Floats:

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from steelflow.tables.table import Schema
-from steelflow.tables.units import find_unit
+from steelflow.tables.units import find_unit, symbol_of
 from steelflow.wording import NO_VALUE, figure
 
-_WITH_UNIT = ("mae", "rmse", "interval_width", "interval_score", "crps")  # of the scores
+WITH_UNIT = ("mae", "rmse", "interval_width", "interval_score", "crps")  # of the scores
 _NEGLIGIBLE = 0.005  # a factor this near to 1 is no difference to speak of
-_AS_FACTOR = 1.5  # from here on, a difference reads better as a factor than in per cent
+_AS_FACTOR = 1.1  # a smaller factor is written in per cent
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,28 @@ class ErrorScale:
     unit: str
     multiplier: float
     is_log: bool
+    sides: tuple[str, str]  # what a prediction is, above and below its measurement
 
     @classmethod
     def of(cls, schema: Schema, unit: str | None = None) -> Self:
         """Return the scale of the unit that the target had in the table, or of `unit`."""
-        unit = unit or schema.target.unit
+        unit = symbol_of(unit) if unit else schema.target.unit
         own, theirs = find_unit(schema.property.unit or schema.target.unit), find_unit(unit)
+        sides = ("long", "short") if schema.property.is_duration else ("high", "low")
         if schema.scale != "log":
-            return cls(unit, own.factor / theirs.factor if own and theirs else 1.0, is_log=False)
+            return cls(unit, own.factor / theirs.factor if own and theirs else 1.0, False, sides)
         # A ratio is the same in any unit that starts from the same zero.
         same_ratios = not (own and theirs) or own.offset == theirs.offset
-        return cls(f"log10 {unit}".strip() if same_ratios else schema.error_unit, 1.0, is_log=True)
+        return cls(f"log10 {unit}".strip() if same_ratios else schema.error_unit, 1.0, True, sides)
 
     def scores(self, scores: Mapping[str, float]) -> dict[str, float]:
+        return {name: value * (self.multiplier if name in WITH_UNIT else 1) for name, value in scores.items()}
+
+    def settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Convert the errors that `auto` gives among its settings."""
         return {
-            name: value * (self.multiplier if name in _WITH_UNIT else 1) for name, value in scores.items()
+            name: float(f"{value * self.multiplier:.4g}") if "inner_mae" in name else value
+            for name, value in settings.items()
         }
 
     def text(self, error: float, digits: int = 3) -> str:
@@ -45,10 +52,13 @@ class ErrorScale:
     def words(self, error: float, digits: int = 3) -> str:
         """Write an error for a sentence: 29.1 °F, or 0.31 log10 h (a factor of 2.04)."""
         text = self.text(error, digits)
-        return f"{text} ({ratio_words(error)})" if self.is_log and math.isfinite(error) else text
+        return f"{text} ({ratio_words(error, digits)})" if self.is_log and math.isfinite(error) else text
 
-    def bias_words(self, bias: float, above: str = "high", below: str = "low") -> str:
+    def bias_words(self, bias: float) -> str:
         """Describe a mean of predicted less measured: "too high by 12 °F", "too low by a factor of 2"."""
+        above, below = self.sides
+        if math.isnan(bias):
+            return NO_VALUE
         if not bias or (self.is_log and factor_of(bias) < 1 + _NEGLIGIBLE):
             return f"neither too {above} nor too {below}"
         size = self.text(abs(bias), digits=2)
@@ -72,5 +82,5 @@ def ratio_words(log_error: float, digits: int = 3) -> str:
     """Write an error in log10 as "a factor of 2.04" or, where that would round towards 1, as "7.2%"."""
     factor = factor_of(log_error)
     if factor >= _AS_FACTOR:
-        return f"a factor of {figure(factor, digits=digits)}"
+        return f"a factor of {figure(factor, digits=digits if factor >= 2 else 3)}"
     return f"{figure(100 * (factor - 1), digits=2)}%" if factor >= 1.001 else "under 0.1%"

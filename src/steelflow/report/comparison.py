@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from steelflow.evaluation.comparison import Comparison
+from steelflow.evaluation.findings import Findings
+from steelflow.evaluation.results import name_in_text
 from steelflow.families import AUTO, BASELINE
 from steelflow.models.base import Setting
 from steelflow.report import model_charts, prediction_charts, table_sections, trust
@@ -22,10 +24,11 @@ def render(comparison: Comparison) -> Page:
     sections = [
         _verdict(comparison, grids, backtest.warning() if backtest else []),
         _leaderboard(comparison, grids),
+        trust.worst_heats(comparison, grids),
         _predictions(comparison),
         trust.intervals(comparison, grids),
         trust.heats(comparison, grids),
-        *([backtest.section(comparison.featured.model, grids)] if backtest else []),
+        *([backtest.section(comparison.featured.name_in_text, grids)] if backtest else []),
         trust.applicability(comparison, grids),
         Section("Equations in their ranges", [grid] if (grid := grids.in_ranges()) else []),
         _inputs(comparison),
@@ -46,7 +49,7 @@ def render(comparison: Comparison) -> Page:
 
 def _subtitle(comparison: Comparison) -> str:
     sample = comparison.table.sample
-    runouts = f" ({counted(int(sample.runout.sum()), 'run-out')})" * bool(sample.runout.any())
+    runouts = f" ({counted(int(sample.runout.sum()), 'run-out')})" if sample.runout.any() else ""
     heats = len(np.unique(sample.heats))
     return (
         f"{Path(comparison.table.source).name}: {len(sample):,} tests{runouts} of {counted(heats, 'heat')}, "
@@ -55,18 +58,14 @@ def _subtitle(comparison: Comparison) -> str:
 
 
 def _verdict(comparison: Comparison, grids: ScoreGrids, warnings: list[Block]) -> Section:
-    verdict, model, schema = comparison.verdict, comparison.featured, comparison.table.schema
-    blocks: list[Block] = [Callout(f"{verdict.headline}.", verdict.detail), *warnings]
-    summary = f"The rest of this page follows {model.model}, the best model that finished."
+    verdict, model = comparison.verdict, comparison.featured
+    blocks: list[Block] = [Callout(f"{verdict.headline}.", verdict.detail)]
+    blocks += [Bullets(Findings.of(comparison).sentences), *warnings]
+    summary = f"The rest of this page follows {model.name_in_text}, the best model that finished."
     if model.model == comparison.plan.registered:
-        summary = f"{model.model} is registered under the name {comparison.study.model_name!r}."
+        summary = f"{model.name_in_text} is registered under the name {comparison.study.model_name!r}."
     if model.model == AUTO:
         summary += " It is a blend, chosen afresh inside each fold."
-    if schema.scale == "log":
-        factor = figure(10 ** min(model.scores["mae"], 300))
-        summary += (
-            f" Errors are in logarithms: {figure(model.scores['mae'])} means a factor of {factor} either way."
-        )
     blocks.append(" ".join([summary, *comparison.plan.notes]))
     if verdict.tests:
         blocks += [grids.contests(), model_charts.gains(comparison)]
@@ -81,23 +80,23 @@ def _leaderboard(comparison: Comparison, grids: ScoreGrids) -> Section:
             "coverage, interval score and CRPS it stands for the lives that are still open to it."
         )
     models_by_note: dict[str, list[str]] = {}
-    for name, model in comparison.held_out.items():
+    for model in comparison.held_out.values():
         for note in model.final.notes:
-            models_by_note.setdefault(note, []).append(name)
-    remarks = [f"{name} failed: {reason}" for name, reason in comparison.failures.items()]
+            models_by_note.setdefault(note, []).append(model.name_in_text)
+    remarks = [f"{name_in_text(name)} failed: {reason}" for name, reason in comparison.failures.items()]
     remarks += [f"{listed(names)}: {note}" for note, names in models_by_note.items()]
     return Section("Leaderboard", [*blocks, Bullets(remarks)] if remarks else blocks)
 
 
 def _predictions(comparison: Comparison) -> Section:
     sample, schema, model = comparison.table.sample, comparison.table.schema, comparison.featured
-    caption = f"Every row as {model.model} predicted it while it was held out."
+    caption = f"Every row as {model.name_in_text} predicted it while it was held out."
     return Section(
         "Predicted against measured",
         [
             prediction_charts.parity("parity", caption, schema, sample.y, sample.runout, model.predicted),
             prediction_charts.sorted_band("sorted-band", schema, sample.y, sample.runout, model.quantiles),
-            prediction_charts.parity_of_all(comparison),
+            *prediction_charts.parity_of_all(comparison),
         ],
     )
 
@@ -111,7 +110,7 @@ def _line(comparison: Comparison) -> Section:
     line, schema = comparison.held_out.get(BASELINE), comparison.table.schema
     if line is None or line.final.formula is None:
         return Section("The linear model", [])
-    error = figure(line.scores["mae"], schema.error_unit)
+    error = comparison.errors.words(line.scores["mae"])
     return Section(
         "The linear model",
         [
@@ -125,8 +124,12 @@ def _line(comparison: Comparison) -> Section:
 def _searches(comparison: Comparison) -> Section:
     models = comparison.held_out.values()
     searched = [model for model in models if len(model.final.trials) > 1]
-    blocks: list[Block] = [model_charts.searches(searched)] if searched else []
-    chosen = [[model.model, _settings(model.final.settings)] for model in models if model.final.settings]
+    blocks: list[Block] = [*model_charts.searches(searched, comparison.errors)]
+    chosen = [
+        [model.title, _settings(comparison.errors.settings(model.final.settings))]
+        for model in models
+        if model.final.settings
+    ]
     if chosen:
         blocks.append(Grid(["Model", "Settings of the final fit"], chosen, words=2))
     return Section("Searches", blocks)

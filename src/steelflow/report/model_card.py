@@ -10,13 +10,13 @@ from steelflow.tables.table import Column, Schema
 from steelflow.wording import as_markdown, figure, shortened
 
 _MOST_LEVELS = 6
-_ROOM = 4500  # characters; MLflow's descriptions end at 5,000, and links follow
+_ROOM = 4200  # characters; MLflow's descriptions end at 5,000, and links follow
 
 
 @dataclass(frozen=True)
 class ModelCard:
     schema: Schema
-    family: str
+    family: str  # its name, or a title
     tests: int
     performance: Sequence[str] = ()  # sentences
 

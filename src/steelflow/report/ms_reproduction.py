@@ -37,7 +37,7 @@ def sections(reproduction: Reproduction, findings: MsFindings) -> list[Section]:
     return [
         against_equations(table, findings),
         _ranges(table),
-        Section("Predicted against measured", [ms_parity(table, findings)]),
+        Section("Predicted against measured", [*ms_parity(table, findings)]),
         _line(table.sample, findings),
         _searches(findings, reproduction.length["trials"]),
         _departures(reproduction),
@@ -194,7 +194,7 @@ def _departures(reproduction: Reproduction) -> Section:
 def against_equations(table: Table, findings: MsFindings) -> Section:
     blocks: list[Block] = []
     if findings.ranges.rows.any():
-        blocks += [_errors(findings), ms_in_ranges(findings), _flattery(table, findings)]
+        blocks += [_errors(findings), *ms_in_ranges(findings), _flattery(table, findings)]
     return Section("Equations against the models", [*blocks, _standings(findings)])
 
 

@@ -1,6 +1,7 @@
 """Figures of held-out predictions, in the target's own unit."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.evaluation.comparison import Comparison
 from steelflow.evaluation.metrics import LEVELS, covered, interval_of, median_of, proven_errors
+from steelflow.evaluation.results import HeldOut
 from steelflow.report.style import (
     BLUE,
     FAINT,
@@ -21,17 +23,17 @@ from steelflow.report.style import (
     PALE_BLUE,
     Chart,
     dot_size,
+    panel_charts,
     scatter,
     shortened,
     titled,
     use_log_scale,
 )
 from steelflow.tables.table import Schema
-from steelflow.wording import figure as in_figures
 
 _MOST_BANDS = 500  # rows that a sorted band can show apart
 _MOST_DOTS = 2500  # in one small panel
-_PANELS_ACROSS = 6
+_PANELS_ACROSS = 3
 
 
 def parity(name: str, caption: str, schema: Schema, y: Floats, runout: Bools, predicted: Floats) -> Chart:
@@ -47,40 +49,34 @@ def parity(name: str, caption: str, schema: Schema, y: Floats, runout: Bools, pr
     return Chart(name, caption, draw, HALF)
 
 
-def parity_of_all(comparison: Comparison) -> Chart:
+def parity_of_all(comparison: Comparison) -> Iterator[Chart]:
     sample, schema = comparison.table.sample, comparison.table.schema
-    down = math.ceil(len(comparison.held_out) / _PANELS_ACROSS)
     rows = _evenly(np.argsort(sample.y), _MOST_DOTS)
     limits = _limits(sample.y, comparison.featured.predicted)
-    ends = schema.to_user_unit(limits)
-    height = 1.95 * down + 0.25
+    ends, size = schema.to_user_unit(limits), 0.55 * dot_size(len(rows))
 
-    def draw(figure: Figure) -> None:
+    def draw(models: Sequence[HeldOut], figure: Figure) -> None:
         figure.set_layout_engine("none")  # by hand, as solving a plan of many panels takes a second
+        top = 1 - 0.62 / figure.get_figheight()
+        down = math.ceil(len(models) / _PANELS_ACROSS)
         grid = figure.add_gridspec(
-            down,
-            _PANELS_ACROSS,
-            left=0.005,
-            right=0.995,
-            bottom=0.01,
-            top=1 - 0.6 / height,
-            wspace=0.06,
-            hspace=0.3,
+            down, _PANELS_ACROSS, left=0.01, right=0.99, bottom=0.01, top=top, wspace=0.06, hspace=0.32
         )
-        for number, (name, model) in enumerate(comparison.held_out.items()):
+        for number, model in enumerate(models):
             axes = figure.add_subplot(grid[divmod(number, _PANELS_ACROSS)])
-            size = 0.55 * dot_size(len(rows))
             _dots(axes, schema, sample.y[rows], sample.runout[rows], model.predicted[rows], limits, size)
             axes.set(xscale=schema.scale, yscale=schema.scale, xlim=ends, ylim=ends, facecolor="#f5f7f9")
             axes.set(xticks=[], yticks=[])
             axes.minorticks_off()
-            axes.set_title(f"{name}\nMAE {in_figures(model.scores['mae'], schema.error_unit)}", size=8, y=1.0)
+            error = comparison.errors.text(model.scores["mae"])
+            axes.set_title(f"{shortened(model.title, 23)}\nMAE {error}", size=8.5, y=1.0)
 
     caption = (
         "Predicted (up) against measured (across) for every model, on all rows and on "
         "the same axes as above. A prediction beyond them is drawn on the edge."
     )
-    return Chart("parity-all-models", caption, draw, (10.0, height))
+    models = list(comparison.held_out.values())
+    return panel_charts("parity-all-models", caption, draw, models, (2, _PANELS_ACROSS), 1.85)
 
 
 def sorted_band(name: str, schema: Schema, y: Floats, runout: Bools, quantiles: Floats) -> Chart:
@@ -132,7 +128,7 @@ def calibration(comparison: Comparison) -> Chart:
             shares = [covered(sample.y, sample.runout, model.quantiles, level).mean() for level in levels]
             if model is featured:
                 marked = np.isin(levels, LEVELS).tolist()
-                axes.plot(levels, shares, "o-", color=BLUE, markevery=marked, zorder=3, label=model.model)
+                axes.plot(levels, shares, "o-", color=BLUE, markevery=marked, zorder=3, label=model.title)
             else:
                 axes.plot(levels, shares, color=FAINT, linewidth=0.9, zorder=1, label=label)
                 label = ""
@@ -147,9 +143,10 @@ def calibration(comparison: Comparison) -> Chart:
 
 
 def widths(comparison: Comparison) -> Chart:
-    sample, model, unit = comparison.table.sample, comparison.featured, comparison.table.schema.error_unit
+    sample, model, errors = comparison.table.sample, comparison.featured, comparison.errors
     lower, upper = interval_of(model.quantiles)
-    reach, error = (upper - lower) / 2, np.abs(proven_errors(sample.y, sample.runout, model.predicted))
+    reach = errors.multiplier * (upper - lower) / 2
+    error = errors.multiplier * np.abs(proven_errors(sample.y, sample.runout, model.predicted))
     inside = model.details.get("in_domain", np.ones(len(sample), dtype=bool))
 
     def draw(figure: Figure) -> None:
@@ -158,11 +155,14 @@ def widths(comparison: Comparison) -> Chart:
             scatter(axes, reach[rows], error[rows], "o", colour, label, dot_size(len(sample)))
         axes.axline((0, 0), slope=1, color=INK, linewidth=0.7)
         axes.set(xlim=(0, None), ylim=(0, None))
-        axes.set(xlabel=titled("Half the 95% interval", unit), ylabel=titled("Absolute error", unit))
+        axes.set_xlabel(titled("Half the 95% interval", errors.unit))
+        axes.set_ylabel(titled("Absolute error", errors.unit))
         if not inside.all():
             axes.legend(loc="upper left", markerscale=2)
 
-    caption = f"Does {model.model} know when it is unsure? About one row in twenty should lie above the line."
+    caption = (
+        f"Does {model.name_in_text} know when it is unsure? One row in twenty should lie above the line."
+    )
     return Chart("widths", caption, draw, HALF)
 
 

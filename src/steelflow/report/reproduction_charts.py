@@ -1,6 +1,10 @@
 """The papers' figures that no other report has."""
 
+from collections.abc import Iterator, Sequence
+from functools import partial
+
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from steelflow.arrays import Floats, Ints
@@ -10,7 +14,17 @@ from steelflow.papers import ms_paper
 from steelflow.papers.creep import CreepFit
 from steelflow.papers.ms import CASES, MsFindings, modelled
 from steelflow.papers.reproduction import CASE_TITLES, Case
-from steelflow.report.style import BLUE, HALF, INK, ORANGE, PALE_BLUE, Chart, scatter, use_log_scale
+from steelflow.report.style import (
+    BLUE,
+    HALF,
+    INK,
+    ORANGE,
+    PALE_BLUE,
+    Chart,
+    panel_charts,
+    scatter,
+    use_log_scale,
+)
 from steelflow.sample import Sample
 from steelflow.scale import from_scale
 from steelflow.steel.names import ZERO_CELSIUS
@@ -20,7 +34,7 @@ from steelflow.wording import figure as in_figures
 _KERNEL_ROWS = 400  # that a panel can show apart
 
 
-def ms_parity(table: Table, findings: MsFindings) -> Chart:
+def ms_parity(table: Table, findings: MsFindings) -> Iterator[Chart]:
     split, measured = findings.fits[0].split, table.sample.y - ZERO_CELSIUS
     parts: dict[str, tuple[Case, Ints]] = {
         "Training rows": ("paper", split.train),
@@ -29,36 +43,36 @@ def ms_parity(table: Table, findings: MsFindings) -> Chart:
     }
     limits = np.array([measured.min(), measured.max()]) + 0.08 * np.ptp(measured) * np.array([-1, 1])
 
-    def draw(figure: Figure) -> None:
-        panels = figure.subplots(len(parts), len(ms_paper.MODELS), sharex=True, sharey=True)
-        for row, (part, (case, rows)) in zip(panels, parts.items(), strict=True):
-            row[0].set_ylabel(f"{part}\nPredicted Ms (°C)")
-            for axes, name in zip(row, ms_paper.MODELS, strict=True):
-                predicted = findings.predictions[case, split.seed, name][rows] - ZERO_CELSIUS
-                axes.plot(limits, limits, color=INK, linewidth=0.7)
-                colour = BLUE if case == "paper" else ORANGE
-                scatter(axes, measured[rows], np.clip(predicted, *limits), "o", colour, "", 3)
-                error = np.abs(predicted - measured[rows]).mean()
-                axes.text(0.05, 0.9, f"MAE {error:.1f} K", transform=axes.transAxes)
-                axes.set(xlim=limits, ylim=limits)
-        for top, bottom, name in zip(panels[0], panels[-1], ms_paper.MODELS, strict=True):
-            top.set_title(FAMILIES[name].title)
-            bottom.set_xlabel("Measured Ms (°C)")
+    def draw(case: Case, rows: Ints, figure: Figure) -> None:
+        panels = figure.subplots(2, 2, sharex=True, sharey=True)
+        for axes, name in zip(panels.flat, ms_paper.MODELS, strict=True):
+            predicted = findings.predictions[case, split.seed, name][rows] - ZERO_CELSIUS
+            axes.plot(limits, limits, color=INK, linewidth=0.7)
+            colour = BLUE if case == "paper" else ORANGE
+            scatter(axes, measured[rows], np.clip(predicted, *limits), "o", colour, "", 3)
+            error = np.abs(predicted - measured[rows]).mean()
+            axes.text(0.05, 0.88, f"MAE {error:.1f} K", transform=axes.transAxes)
+            axes.set(xlim=limits, ylim=limits, title=FAMILIES[name].title)
+        figure.supxlabel("Measured Ms (°C)", size="medium")
+        figure.supylabel("Predicted Ms (°C)", size="medium")
 
-    caption = (
-        f"Seed {split.seed}. The first two rows are the paper's split; the third is every row, out of fold."
-    )
-    return Chart("parity", caption, draw, (10.0, 7.6))
+    for name, (part, (case, rows)) in zip(
+        ("parity", "parity-test", "parity-held-out"), parts.items(), strict=True
+    ):
+        which = "the paper's split" if case == "paper" else "every row, out of fold"
+        yield Chart(
+            name, f"{part}: {which}, with seed {split.seed}.", partial(draw, case, rows), (HALF[0], 4.7)
+        )
 
 
-def ms_in_ranges(findings: MsFindings) -> Chart:
+def ms_in_ranges(findings: MsFindings) -> Iterator[Chart]:
     ranges = findings.ranges[findings.ranges.rows > 0].groupby("equation", sort=False)
-    down = -(-len(ranges) // 4)
+    top = 1.05 * findings.ranges[["mae", "equation_mae"]].max(axis=None)
 
-    def draw(figure: Figure) -> None:
-        panels = figure.subplots(down, 4, sharey=True, squeeze=False)
+    def draw(some: Sequence[tuple[str, pd.DataFrame]], figure: Figure) -> None:
+        panels = figure.subplots(-(-len(some) // 2), 2, sharey=True, squeeze=False)
         places = np.arange(len(ms_paper.MODELS))
-        for axes, (name, own) in zip(panels.flat, ranges, strict=False):
+        for axes, (name, own) in zip(panels.flat, some, strict=False):
             for case, offset, colour in zip(CASES, (-0.2, 0.2), (PALE_BLUE, BLUE), strict=True):
                 errors = own[own.case == case].groupby("model", sort=False).mae
                 mean = errors.mean()
@@ -73,16 +87,18 @@ def ms_in_ranges(findings: MsFindings) -> Chart:
                     error_kw={"lw": 0.8},
                 )
             axes.axhline(own.equation_mae.iloc[0], color=ORANGE, label="The equation")
-            axes.set_xticks(places, ms_paper.MODELS, size=8)
-            axes.set_title(f"{FAMILIES[name].title} ({own.rows.iloc[0]} rows)")
+            axes.set_xticks(places, ms_paper.MODELS, size=8, rotation=30)
+            axes.set_title(f"{FAMILIES[name].title}\n{own.rows.iloc[0]} rows")
             axes.grid(axis="x", visible=False)
         for axes in panels[:, 0]:
-            axes.set_ylabel("MAE (K)")
-        for axes in panels.flat[len(ranges) :]:
+            axes.set(ylabel="MAE (K)", ylim=(0, top))
+        for axes in panels.flat[len(some) :]:
             axes.set_visible(False)
-        figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
-    return Chart("equations", "The same errors. Whiskers span the seeds.", draw, (10.0, 2.3 * down + 0.4))
+    return panel_charts(
+        "equations", "The same errors. Whiskers span the seeds.", draw, list(ranges), (2, 2), 2.6
+    )
 
 
 def lives(sample: Sample, *, logged: bool) -> Chart:
@@ -125,9 +141,7 @@ def kernel_matrix(sample: Sample, fit: CreepFit) -> Chart:
     parts, rows = kernel_parts(sample, fit), len(fit.split.train)
 
     def draw(figure: Figure) -> None:
-        for axes, (name, matrix) in zip(
-            figure.subplots(1, len(parts), sharey=True), parts.items(), strict=True
-        ):
+        for axes, (name, matrix) in zip(figure.subplots(2, 2, sharey=True).flat, parts.items(), strict=True):
             # A few outlying steels would otherwise take the whole scale.
             low, high = (0.0, matrix.max()) if name == "White" else np.quantile(matrix, [0.005, 0.995])
             image = axes.imshow(matrix, cmap="Blues", vmin=low, vmax=high, extent=(0, rows, rows, 0))
@@ -141,4 +155,4 @@ def kernel_matrix(sample: Sample, fit: CreepFit) -> Chart:
         f"({len(parts['Sum'])} of {rows:,}, in the table's order). Mean variances: {', '.join(variances)}. "
         "Blocks are runs of similar steels."
     )
-    return Chart("kernel", caption, draw, (10.0, 3.4))
+    return Chart("kernel", caption, draw, (HALF[0], 6.0))

@@ -7,15 +7,20 @@ import numpy as np
 
 from steelflow.arrays import Bools, Floats
 from steelflow.evaluation.comparison import Comparison
+from steelflow.evaluation.findings import POOR_COVERAGE
 from steelflow.evaluation.metrics import SCORES, proven_errors, score
+from steelflow.evaluation.user_errors import WITH_UNIT, factor_text
 from steelflow.evaluation.verdict import is_simple
 from steelflow.families import family_named
 from steelflow.report.page import Cell, Grid, Tone
+from steelflow.report.style import titled
 from steelflow.tables.table import Schema
 from steelflow.wording import NO_VALUE, decimals, duration, figure
 
+_FACTOR = "factor"  # the MAE of a logarithmic target, written as one
 _TITLES = {
     "mae": "MAE",
+    _FACTOR: "As a factor",
     "rmse": "RMSE",
     "r2": "R²",
     "pearson": "Pearson",
@@ -26,8 +31,7 @@ _TITLES = {
     "crps": "CRPS",
 }
 _SHARES, _RATIOS = ("coverage", "coverage50"), ("r2", "pearson")
-BRIEF = ("mae", "rmse", "coverage", "coverage50", "interval_width")
-_POOR_COVERAGE = 0.9  # of a 95% interval, shown in red
+_BRIEF = ("mae", "rmse", "coverage", "coverage50", "interval_width")
 _RANGES, _FEWEST_IN_RANGE = 5, 20
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "equivalent": "", "too few data": "muted"}
 
@@ -37,30 +41,48 @@ class ScoreGrids:
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self.unit = comparison.table.schema.error_unit
-        self.places = min(decimals(comparison.featured.scores["mae"]), 8)
+        self.errors = comparison.errors
+        self.unit = self.errors.unit
+        self.places = min(decimals(comparison.featured.scores["mae"] * self.errors.multiplier), 12)
 
     def text(self, value: float, name: str = "mae") -> str:
+        """Write a score that is on the modelling scale."""
         if not math.isfinite(value):
             return NO_VALUE
         if name in _SHARES:
             return f"{100 * value:.1f}"
-        return f"{value:z,.{3 if name in _RATIOS else self.places}f}" if abs(value) < 1e9 else f"{value:.1e}"
+        if name == _FACTOR:
+            return factor_text(value)
+        value *= self.errors.multiplier if name in WITH_UNIT else 1
+        return f"{value:z,.{3 if name in _RATIOS else self.places}f}" if abs(value) < 1e9 else figure(value)
 
     def header(self, name: str) -> Cell:
-        return Cell(_TITLES[name], "% of rows" if name in _SHARES else "" if name in _RATIOS else self.unit)
+        unit = "% of rows" if name in _SHARES else "either way" if name == _FACTOR else ""
+        return Cell(_TITLES[name], self.unit if name in WITH_UNIT else unit)
+
+    def _columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Put the factor after the MAE, which comes first."""
+        return (names[0], _FACTOR, *names[1:]) if self.errors.is_log else names
+
+    @property
+    def brief_headers(self) -> list[Cell]:
+        return list(map(self.header, self._columns(_BRIEF)))
 
     def brief(self, scores: Mapping[str, float]) -> list[Cell]:
-        doubtful = {"coverage"} if scores.get("coverage", 1) < _POOR_COVERAGE else set()
+        doubtful = {"coverage"} if scores.get("coverage", 1) < POOR_COVERAGE else set()
+        scores = {**scores, _FACTOR: scores.get("mae", math.nan)}
         return [
             Cell(self.text(scores.get(name, math.nan), name), tone="bad" if name in doubtful else "")
-            for name in BRIEF
+            for name in self._columns(_BRIEF)
         ]
 
     def leaderboard(self) -> Grid:
         models = list(self.comparison.held_out.values())
-        columns = [[Cell(model.model) for model in models]]
-        for name in SCORES:
+        columns = [[model_cell(model.model) for model in models]]
+        for name in self._columns(SCORES):
+            if name == _FACTOR:
+                columns.append([Cell(factor_text(model.scores["mae"])) for model in models])
+                continue
             spreads = [f"±{self.text(model.fold_scores[name].std(), name)}" for model in models]
             # Padded with spaces as wide as a digit, so that the scores before them line up.
             padded = [spread.ljust(max(map(len, spreads)), "\N{FIGURE SPACE}") for spread in spreads]
@@ -71,16 +93,16 @@ class ScoreGrids:
             "Pooled over all held-out rows, ± the standard deviation over folds. MAE is the mean absolute "
             "error. The interval score and CRPS judge error and uncertainty together; lower is better."
         )
-        if any(family_named(name).kind == "equation" for name in self.comparison.held_out):
+        if any(model.is_equation for model in models):
             caption += " Equations are scored here on all rows, in range or not."
         marked = list(self.comparison.held_out).index(self.comparison.featured.model)
-        return Grid(["Model", *map(self.header, SCORES), "Time"], rows, caption, marked=marked)
+        return Grid(["Model", *map(self.header, self._columns(SCORES)), "Time"], rows, caption, marked=marked)
 
     def contests(self) -> Grid:
-        verdict, name = self.comparison.verdict, self.comparison.plan.registered
+        verdict, name = self.comparison.verdict, self.comparison.featured.title
         rows: list[list[str | Cell]] = [
             [
-                contest.baseline,
+                model_cell(contest.baseline),
                 Cell(contest.conclusion, tone=_TONES[contest.conclusion]),
                 f"{contest.rows:,}",
                 f"{contest.groups:,}",
@@ -101,7 +123,7 @@ class ScoreGrids:
             "Each rival is met inside its own range, on the same held-out rows. The bootstrap resamples "
             "groups: whole steels, or single rows if the table has very few. The result goes by p, which "
             "unlike the interval is adjusted for the number of rivals (Holm). Equivalent means shown to be "
-            f"within {figure(verdict.margin, self.unit)}, so that the rival is enough."
+            f"within {self.errors.words(verdict.margin, digits=2)}, so that the rival is enough."
         )
         return Grid(["Rival", f"{name} is", "Rows", "Groups", *errors, "p"], rows, caption, words=2)
 
@@ -109,7 +131,7 @@ class ScoreGrids:
         """Tabulate each equation that has a range beside the models, on the same rows."""
         sample, held_out = self.comparison.table.sample, self.comparison.held_out
         equations = [name for name in held_out if not held_out[name].details["in_range"].all()]
-        models = [name for name in held_out if family_named(name).kind != "equation"]
+        models = [name for name in held_out if not held_out[name].is_equation]
         if not equations or all(map(is_simple, models)):
             return None
         errors = {n: np.abs(proven_errors(sample.y, sample.runout, m.predicted)) for n, m in held_out.items()}
@@ -120,9 +142,9 @@ class ScoreGrids:
                 errors[name][inside].mean() if inside.any() else math.nan for name in (equation, *models)
             ]
             cells = [Cell(self.text(mean), tone="good" if mean == min(means) else "") for mean in means]
-            rows.append([equation, f"{inside.sum():,}", *cells])
-        caption = f"MAE in {self.unit} on the rows inside each equation's range. The least is green."
-        return Grid(["Range of", "Rows", "The equation", *models], rows, caption)
+            rows.append([held_out[equation].title, f"{inside.sum():,}", *cells])
+        caption = f"{titled('MAE', self.unit)} on the rows inside each equation's range. The least is green."
+        return Grid(["Range of", "Rows", "The equation", *(held_out[n].title for n in models)], rows, caption)
 
     def by_part(self, title: str, parts: Mapping[str, Bools], caption: str = "") -> Grid:
         """Tabulate the featured model's scores on each part of the table that has rows."""
@@ -136,7 +158,12 @@ class ScoreGrids:
             for part, rows in parts.items()
             if rows.any()
         ]
-        return Grid([title, "Rows", *map(self.header, BRIEF)], rows, caption)
+        return Grid([title, "Rows", *self.brief_headers], rows, caption)
+
+
+def model_cell(name: str) -> Cell:
+    family = family_named(name)
+    return Cell(family.title, "equation" if family.kind == "equation" else "")
 
 
 def predicted_ranges(schema: Schema, predicted: Floats) -> dict[str, Bools]:

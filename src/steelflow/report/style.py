@@ -4,9 +4,10 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, TypeVar
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -21,7 +22,9 @@ from steelflow.arrays import Floats
 INK, GREY, FAINT = "#1c2733", "#7b8794", "#c9d1d9"
 BLUE, PALE_BLUE, ORANGE, GREEN, RED = "#1f63a8", "#c5daef", "#c96a10", "#23804f", "#b3362c"
 SERIES = (BLUE, ORANGE, GREEN, RED, "#7a52a3", "#1a9aa8", GREY)  # the order in which lines are coloured
-FULL, HALF = (10.0, 3.6), (4.9, 4.1)  # sizes in inches; two halves sit side by side
+FULL, HALF = (10.0, 3.6), (4.9, 4.1)  # inches; halves sit side by side, and each fits a phone
+
+T = TypeVar("T")
 
 _drawing = threading.Lock()  # Matplotlib's style is process-wide
 _STYLE: dict[str, Any] = {
@@ -35,6 +38,8 @@ _STYLE: dict[str, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": "medium",
+    "axes.formatter.limits": (-9, 12),  # ticks are written out, with no power of ten in a corner
+    "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
     "axes.grid": True,
     "grid.color": "#e8ecf0",
@@ -81,11 +86,29 @@ class Chart:
         return self.image("svg", simulated=simulated)
 
 
+def panel_charts(
+    name: str,
+    caption: str,
+    draw: Callable[[Sequence[T], Figure], None],
+    panels: Sequence[T],
+    shape: tuple[int, int],
+    row_height: float,
+) -> Iterator[Chart]:
+    """Part many panels into half-width figures of up to `shape` (down, across), which fit a narrow window."""
+    down, across = shape
+    for number, start in enumerate(range(0, len(panels), down * across), 1):
+        some = panels[start : start + down * across]
+        size = HALF[0], 0.35 + row_height * -(-len(some) // across)
+        named = (name, caption) if number == 1 else (f"{name}-{number}", "Continued.")
+        yield Chart(*named, partial(draw, some), size)
+
+
 def use_log_scale(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> None:
     """Make an axis logarithmic, labelled in plain numbers. Matplotlib's own labels would need mathtext."""
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    steps = (1.0,) if high > 300 * low else (1.0, 2.0, 5.0) if high > 5 * low else range(1, 10)
+    crowded = high > (40 if which == "x" and high > 1e4 else 300) * low  # long labels lie end to end
+    steps = (1.0,) if crowded else (1.0, 2.0, 5.0) if high > 5 * low else range(1, 10)
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=6 if which == "x" else 9))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: wording.figure(value)))
@@ -109,8 +132,7 @@ def titled(quantity: str, unit: str) -> str:
 
 def shortened(label: str, length: int = 40) -> str:
     """Put a user's header on one line, short enough to leave room for the plot."""
-    label = " ".join(label.split())
-    return label if len(label) <= length else f"{label[: length - 1]}…"
+    return wording.shortened(" ".join(label.split()), length)
 
 
 def draw_band(

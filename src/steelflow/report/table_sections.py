@@ -4,6 +4,7 @@ import numpy as np
 
 from steelflow.arrays import Floats
 from steelflow.evaluation.comparison import Comparison
+from steelflow.evaluation.heat_errors import compositions
 from steelflow.evaluation.metrics import interval_of, median_of
 from steelflow.evaluation.outliers import HALF_WIDTHS, Outlier, find_outliers, likely_cause
 from steelflow.report.page import Block, Bullets, Cell, Grid, Section
@@ -12,7 +13,6 @@ from steelflow.tables.user_units import user_values
 from steelflow.wording import figure
 
 _MOST_OUTLIERS = 40
-_MAIN_ELEMENTS = 4
 _ROLES = {
     "target": "Target",
     "element": "Element",
@@ -41,7 +41,13 @@ def suspect_rows(comparison: Comparison) -> Section:
         row = outlier.position
         measured, predicted, lower, upper = map(figure, table.schema.to_user_unit(values[row]))
         bound = ">" if table.sample.runout[row] else ""
-        words = [str(table.lines[row]), _steel(table, row), _objection(table, outlier, model.quantiles)]
+        heat = comparison.heats[row]
+        words = [
+            str(table.lines[row]),
+            heat,
+            _test(table, row, heat),
+            _objection(table, outlier, model.quantiles),
+        ]
         rows.append([*words, bound + measured, predicted, f"{lower} to {upper}"])
     numbers = [Cell(title, table.schema.target.unit) for title in ("Measured", "Predicted", "95% interval")]
     shown = f" These are the worst {len(rows)}." if len(rows) < len(outliers) else ""
@@ -54,23 +60,19 @@ def suspect_rows(comparison: Comparison) -> Section:
             "aside, and all count in the scores. Check each against its source, as it may be the model that "
             "is wrong.",
             Grid(
-                ["Line", "Test", "Why", *numbers],
+                ["Line", "Heat", "Test", "Why", *numbers],
                 rows,
                 "Lines are those of the file, as an editor or a spreadsheet numbers them.",
-                words=3,
+                words=4,
             ),
         ],
     )
 
 
-def _steel(table: Table, row: int) -> str:
-    """Describe a test by its carbon, its main other elements and its conditions."""
+def _test(table: Table, row: int, heat: str) -> str:
+    """Describe a test by its conditions, after its composition if the name of its heat does not give that."""
     cells = table.sample.X.iloc[row]
-    elements = [
-        column for column in table.schema.inputs if column.role == "element" and cells[column.name] > 0
-    ]
-    elements.sort(key=lambda column: (column.name != "C", -cells[column.name]))
-    parts = [f"{column.name} {figure(cells[column.name])}" for column in elements[:_MAIN_ELEMENTS]]
+    parts = [steel for steel in compositions(table, np.array([row])) if steel not in heat]
     for column in table.schema.inputs:
         if column.role == "condition":
             parts.append(figure(float(user_values(column, cells[column.name])), column.unit))

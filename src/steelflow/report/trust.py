@@ -8,15 +8,19 @@ import pandas as pd
 
 from steelflow.arrays import Bools, Floats
 from steelflow.evaluation.comparison import Comparison
+from steelflow.evaluation.findings import POOR_COVERAGE
+from steelflow.evaluation.heat_errors import FEWEST_TESTS, compositions
 from steelflow.evaluation.metrics import LEVELS, covered, interval_of, median_of, score
 from steelflow.report import prediction_charts
 from steelflow.report.page import Block, Cell, Grid, Section
-from steelflow.report.score_grids import BRIEF, ScoreGrids, predicted_ranges
+from steelflow.report.score_grids import ScoreGrids, predicted_ranges
 from steelflow.sample import Sample
 from steelflow.steel.alloys import alloy_family
+from steelflow.tables.summary import counted
 from steelflow.tables.table import Schema
-from steelflow.wording import figure, listed
+from steelflow.wording import NO_VALUE, figure, listed
 
+_WORST_HEATS = 10
 _TOO_MANY_EARLY = 0.05  # twice the share that should fall below a 95% interval
 
 
@@ -24,7 +28,7 @@ def intervals(comparison: Comparison, grids: ScoreGrids) -> Section:
     sample, model = comparison.table.sample, comparison.featured
     shares = [f"{covered(sample.y, sample.runout, model.quantiles, level).mean():.1%}" for level in LEVELS]
     blocks: list[Block] = [
-        f"The {listed([f'{level:.0%}' for level in LEVELS])} intervals of {model.model} held "
+        f"The {listed([f'{level:.0%}' for level in LEVELS])} intervals of {model.name_in_text} held "
         f"{listed(shares)} of the measurements that it had not seen.",
         prediction_charts.calibration(comparison),
         prediction_charts.widths(comparison),
@@ -37,6 +41,45 @@ def intervals(comparison: Comparison, grids: ScoreGrids) -> Section:
         caption = "By the predicted value, which is what one knows beforehand."
         blocks.append(grids.by_part("Predicted", ranges, caption))
     return Section("Intervals", blocks)
+
+
+def worst_heats(comparison: Comparison, grids: ScoreGrids) -> Section:
+    table, model, heats = comparison.table, comparison.featured, comparison.heat_errors
+    if heats.empty:
+        return Section("Heats predicted worst", [])
+    is_life, outside = table.schema.property.is_duration, ~model.details.get("in_domain", np.True_)
+    flagged = pd.Series(outside, range(len(table.sample))).groupby(comparison.heats).mean()
+    shown = heats.head(_WORST_HEATS)
+    if is_life:  # the worst on the unsafe side are never crowded out
+        shown = heats[heats.index.isin([*shown.index, *heats[heats["bias"] > 0].index[: _WORST_HEATS // 2]])]
+    rows: list[list[str | Cell]] = []
+    for heat, steel in zip(shown.itertuples(), compositions(table, shown["row"].to_numpy()), strict=True):
+        bias = grids.errors.bias_words(heat.bias)
+        rows.append(
+            [
+                Cell(heat.heat, "" if steel in heat.heat else steel),
+                Cell(f"{bias}: unsafe", tone="bad") if is_life and heat.bias > 0 else bias,
+                f"{heat.tests:,}",
+                Cell(f"{100 * heat.coverage:.0f}", tone="bad" if heat.coverage < POOR_COVERAGE else ""),
+                f"{100 * flagged[heat.heat]:.0f}" if "in_domain" in model.details else NO_VALUE,
+            ]
+        )
+    among = f" with {FEWEST_TESTS} tests or more" if heats["tests"].min() >= FEWEST_TESTS else ""
+    text = (
+        f"The worst {len(rows)} of the {counted(len(heats), 'heat')}{among}, by the mean error of "
+        f"{model.name_in_text} on their held-out tests."
+    )
+    if is_life:
+        text += " A life that is predicted too long is the unsafe side: the steel broke sooner."
+    caption = (
+        "Out of domain is the share for which steelflow would have warned against its own answer. A heat "
+        "without an id is named by its main elements in wt% and the line of its first test, so two that "
+        "look alike differ in a lesser element or in heat treatment. predictions.csv gives every test's heat."
+    )
+    shares = [Cell(title, "% of tests") for title in ("Inside 95%", "Out of domain")]
+    return Section(
+        "Heats predicted worst", [text, Grid(["Heat", "Bias", "Tests", *shares], rows, caption, 2)]
+    )
 
 
 def heats(comparison: Comparison, grids: ScoreGrids) -> Section:
@@ -60,7 +103,7 @@ def heats(comparison: Comparison, grids: ScoreGrids) -> Section:
             "A known heat has other tests in the training rows. A new one adds the scatter from heat to "
             "heat.",
             Grid(
-                ["Case", "Measured on", *map(grids.header, BRIEF)],
+                ["Case", "Measured on", *grids.brief_headers],
                 rows,
                 caption if model.final.inner_scores else "",
                 words=2,
@@ -78,8 +121,8 @@ def _uncertainty(comparison: Comparison, grids: ScoreGrids) -> list[Block]:
     share = scatter / max(scatter + ignorance, 1e-300)
     return [
         f"Of the predicted variance on the held-out rows, {share:.0%} is scatter that no test removes (a "
-        f"standard deviation of {figure(scatter**0.5, grids.unit)}), and {1 - share:.0%} is ignorance that "
-        f"more tests would reduce ({figure(ignorance**0.5, grids.unit)})."
+        f"standard deviation of {grids.errors.text(scatter**0.5)}), and {1 - share:.0%} is ignorance that "
+        f"more tests would reduce ({grids.errors.text(ignorance**0.5)})."
     ]
 
 
@@ -129,11 +172,6 @@ class Backtest:
         stop, longest = (
             figure(t, schema.target.unit) for t in schema.to_user_unit(np.array([self.stop_at, y.max()]))
         )
-        size = (
-            f"a factor of {figure(10 ** abs(bias))}"
-            if schema.scale == "log"
-            else figure(abs(bias), grids.unit)
-        )
         caption = f"Tests longer than {stop}, as predicted then. Points above the line broke sooner."
         return Section(
             "Back-test",
@@ -141,7 +179,7 @@ class Backtest:
                 f"Can short tests foretell long lives? The clock was stopped at {stop}, and {model} was "
                 f"trained with the {len(y):,} tests still running as run-outs. It then predicted them as new "
                 f"specimens of their heats. The longest ran for {longest}.",
-                f"On average its lives were too {'long' if bias > 0 else 'short'} by {size}, and {early:.1%} "
+                f"On average its lives were {grids.errors.bias_words(bias)}, and {early:.1%} "
                 "of the ruptures came before the lower end of the 95% interval, where 2.5% should.",
                 self._grid(grids),
                 prediction_charts.parity("back-test", caption, schema, y, runout, predicted),
@@ -157,13 +195,13 @@ class Backtest:
             bias, early = self._optimism(part & ~self.tests.runout)
             below = Cell(grids.text(early, "coverage"), tone="bad" if early > _TOO_MANY_EARLY else "")
             scores = score(self.tests.y[part], self.tests.runout[part], self.quantiles[part])
-            rows.append([name, f"{part.sum():,}", grids.text(bias), below, *grids.brief(scores)])
-        headers = [Cell("Bias", grids.unit), Cell("Below 95%", "% of ruptures"), *map(grids.header, BRIEF)]
+            rows.append([name, grids.errors.bias_words(bias), f"{part.sum():,}", below, *grids.brief(scores)])
+        headers = [Cell("Below 95%", "% of ruptures"), *grids.brief_headers]
         caption = (
-            "A positive bias is the unsafe side. Tests were chosen for having lasted, which favours the "
+            "Too long is the unsafe side. Tests were chosen for having lasted, which favours the "
             "lucky ones among the shortest predictions; the last row says most about long lives."
         )
-        return Grid(["Predicted", "Tests", *headers], rows, caption, marked=0)
+        return Grid(["Predicted", "Bias", "Tests", *headers], rows, caption, words=2, marked=0)
 
     def _optimism(self, ruptures: Bools) -> tuple[float, float]:
         """Return the mean error of these rows, and the share of them below the 95% interval."""
