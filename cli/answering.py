@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from steelflow.cli.flags import pairs
-from steelflow.cli.terminal import say
+from steelflow.cli.terminal import say, say_wrapped
 from steelflow.wording import ROWS_SHOWN
 from steelflow.workspace import home
 
@@ -116,13 +116,17 @@ def say_title(title: str, model: "str | RegisteredModel", property: str | None =
 
 def say_cautions(answer: "pd.DataFrame", labels: list[str]) -> None:
     """Print the out-of-domain mark, and each note once with the rows that it concerns."""
-    from steelflow.report.answer_tables import notes_by_row
-
     if outside := int((~answer["in_domain"]).sum()):
         which = "these figures" if outside == len(answer) else f"{outside:,} of the {len(answer):,} rows"
         say(f"OUT OF DOMAIN: do not rely on {which}.", "bold red")
+    say_notes(answer, labels)
+
+
+def say_notes(answer: "pd.DataFrame", labels: list[str]) -> None:
+    from steelflow.report.answer_tables import notes_by_row
+
     for note, rows in notes_by_row(answer["note"], labels).items():
-        say(f"Note ({rows}): {note}" if rows else f"Note: {note}")
+        say_wrapped(f"Note ({rows}): {note}" if rows else f"Note: {note}")
 
 
 def say_files(rows: int, out: Path | None, figure: Path) -> None:
@@ -135,8 +139,9 @@ def say_files(rows: int, out: Path | None, figure: Path) -> None:
 
 def labelled(answer: "pd.DataFrame") -> list[str]:
     """Name the rows of an answer that has one for each steel at each temperature."""
-    count = answer["temperature"].nunique()
-    steel = "steel {}, " if len(answer) > count else ""
-    return [
-        steel.format(at // count + 1) + text for at, text in enumerate(answer["temperature"][:ROWS_SHOWN])
-    ]
+    from steelflow.report.steel_names import steel_names
+
+    count, cases = answer["temperature"].nunique(), answer["temperature"][:ROWS_SHOWN].tolist()
+    if len(answer) == count:
+        return list(cases)
+    return [f"{steel}: {case}" for steel, case in zip(steel_names(answer, count), cases, strict=True)]

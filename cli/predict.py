@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from steelflow.cli import answering
 from steelflow.cli.answering import Level, Out, OutputUnit, PropertyName, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import cell, say, show_frame, show_table
+from steelflow.cli.terminal import cell, say, say_wrapped, show_frame, show_table
 from steelflow.cli.varying import spec
 from steelflow.errors import InputError
 from steelflow.messages import Remedy, notes_in
-from steelflow.wording import ROWS_SHOWN, between
+from steelflow.wording import ROWS_SHOWN, between, decimals, figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +43,7 @@ def command(
         nearest: Also list this many of the nearest tested steels.
     """
     from steelflow.api import predicting
+    from steelflow.report.steel_names import steel_names
 
     asked = answering.asking(flags)
     several = "," in model
@@ -67,23 +68,27 @@ def command(
     for each in models:
         answering.say_title("{}", each, property)
     if several and (rows == 1 or not out):
-        _show_several(first.head(ROWS_SHOWN), list(map(predicting.reference_of, models)), level)
+        _show_several(
+            first.head(ROWS_SHOWN), steel_names(first), list(map(predicting.reference_of, models)), level
+        )
     elif rows == 1:
         if isinstance(loaded, str):
             _show_equations(first.iloc[0], predicting.predictor_of(loaded, property).schema)
         _show_one(first.iloc[0], level, isinstance(loaded, str))
     elif not out:
-        show_frame(first.loc[:, "predicted":].head(ROWS_SHOWN).rename_axis("row").reset_index())
+        _show_table(first.head(ROWS_SHOWN), steel_names(first), level, isinstance(loaded, str))
     if rows > 1:
         more = (
             "" if out or rows <= ROWS_SHOWN else f" The first {ROWS_SHOWN} are shown; --out FILE writes all."
         )
-        say(f"{rows:,} rows with {level * 100:g}% intervals, {outside:,} of them out of domain.{more}")
+        say_wrapped(
+            f"{rows:,} rows with {level * 100:g}% intervals, {outside:,} of them out of domain.{more}"
+        )
         for note, count in guesses.most_common(5):
-            say(f"In {count:,} of them {note}.")
+            say_wrapped(f"In {count:,} of them {note}.")
     if nearest:
         say("\nNearest tested steels", "bold")
-        show_frame(predicting.nearest_tested(loaded, table, count=nearest, **asked))
+        _show_nearest(predicting.nearest_tested(loaded, table, count=nearest, **asked), steel_names(first))
     if out:
         unit = "" if several else first["unit"].iloc[0]
         say(f"Wrote {out}{f', in {unit}' if unit else ''}.")
@@ -114,32 +119,61 @@ def _consume(
     return first, rows, outside, guesses
 
 
-def _show_several(answer: "pd.DataFrame", names: list[str], level: float) -> None:
+def _show_table(answer: "pd.DataFrame", steels: list[str], level: float, with_equations: bool) -> None:
+    unit = answer["unit"].iloc[0]
+    columns = {
+        "steel": steels,
+        f"predicted ({unit})" if unit else "predicted": list(map(cell, answer["predicted"])),
+        f"{level * 100:g}% interval": list(map(between, answer["lower"], answer["upper"])),
+        "in domain": ["yes" if inside else "NO" for inside in answer["in_domain"]],
+    }
+    if with_equations:
+        columns["equation"] = answer["equation"].tolist()
+    show_table(list(columns), zip(*columns.values(), strict=True))
+    say()
+    answering.say_notes(answer, steels)
+
+
+def _show_nearest(nearest: "pd.DataFrame", steels: list[str]) -> None:
+    """Lead with a column that tells the rows apart, as it is repeated if the table must be parted."""
+    shown = nearest[nearest.iloc[:, 0] < len(steels)]
+    labels = [
+        f"{steels[row]}: {line}" if len(steels) > 1 else str(line)
+        for row, line in shown.iloc[:, [0, 2]].to_numpy()
+    ]
+    rest = shown.iloc[:, [1, *range(3, shown.shape[1])]]
+    rest.insert(0, "steel: tested line" if len(steels) > 1 else "line", labels, allow_duplicates=True)
+    show_frame(rest)
+
+
+def _show_several(answer: "pd.DataFrame", steels: list[str], names: list[str], level: float) -> None:
     show_table(
-        ("row", "model", "predicted", f"{level * 100:g}% interval", "unit", "in domain"),
+        ("steel", "model", "predicted", f"{level * 100:g}% interval", "unit", "in domain"),
         [
             (
-                *(str(label), name, cell(row[name])),
+                *(steel, name, cell(row[name])),
                 between(row[f"{name}_lower"], row[f"{name}_upper"]),
                 *(row[f"{name}_unit"], cell(row[f"{name}_in_domain"])),
             )
-            for label, row in answer.iterrows()
+            for steel, (_, row) in zip(steels, answer.iterrows(), strict=True)
             for name in names
         ],
     )
-    answering.say_cautions(answer, [f"row {label}" for label in answer.index])
+    answering.say_cautions(answer, steels)
 
 
 def _show_equations(row: "pd.Series", schema: "Schema") -> None:
-    equations = schema.property.equations
+    from steelflow.evaluation.user_errors import ErrorScale
+
+    equations, errors = schema.property.equations, ErrorScale.of(schema, row["unit"])
     # Whole degrees suit a temperature, but not a small quantity.
-    form = ".0f" if max(abs(row[name]) for name in equations) >= 10 else ".3g"
+    whole = max(abs(row[name]) for name in equations) >= 10
     rows = [
         (
             name,
-            format(row[name], form),
+            f"{row[name]:.0f}" if whole else figure(row[name]),
             "yes" if row[f"{name}_in_range"] else "no",
-            f"{equation.error.mae:#.3g}".rstrip(".")
+            f"{(mae := equation.error.mae * errors.multiplier):.{decimals(mae)}f}"
             if equation.error
             else "none"
             if equation.is_definition
@@ -147,7 +181,7 @@ def _show_equations(row: "pd.Series", schema: "Schema") -> None:
         )
         for name, equation in equations.items()
     ]
-    value, error = f"{schema.target.name} ({row['unit']})", f"mean error in its range ({schema.error_unit})"
+    value, error = f"{schema.target.name} ({row['unit']})", f"mean error in its range ({errors.unit})"
     show_table(("equation", value, "in range", error), rows)
     say()
 
@@ -160,4 +194,4 @@ def _show_one(row: "pd.Series", level: float, with_equations: bool) -> None:
     if not row["in_domain"]:
         say("OUT OF DOMAIN: do not rely on this figure.", "bold red")
     if row["note"]:
-        say(f"Note: {row['note']}")
+        say_wrapped(f"Note: {row['note']}")

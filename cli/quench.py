@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from steelflow.cli import answering
 from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import say, show_table
+from steelflow.cli.terminal import say_wrapped, show_table
 from steelflow.wording import ROWS_SHOWN
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def command(
         rate: Per kelvin, or composition for a published formula. By default 0.011.
     """
     from steelflow.api.heat_treatment import quench
+    from steelflow.report.steel_names import steel_names
 
     outputs = answering.Outputs("quench", table, out, force)
     figure, loaded = outputs.figure(figure, model), answering.loaded(model)
@@ -65,7 +66,7 @@ def command(
     shown: tuple[str, ...]
     if partition:
         first, shown = "steel", ("temperature", "retained_austenite", "ms")
-        labels = [str(at + 1) for at in range(len(answer))]
+        labels = steel_names(answer)
     elif martensite:
         first, shown = "martensite", ("temperature", "ms")
         labels = answering.labelled(
@@ -81,8 +82,10 @@ def command(
     answering.say_title("Martensite by Koistinen-Marburger, with Ms", loaded)
     show_table((first, *(header for name in shown for header in _HEADERS[name])), rows)
     if partition:
-        say("The austenite is an upper bound: it takes all the carbon, and no bainite or carbide forms.")
-    say("The bands follow from the interval of Ms, and leave out the error of the equation itself.\n")
+        say_wrapped(
+            "The austenite is an upper bound: it takes all the carbon, and no bainite or carbide forms."
+        )
+    say_wrapped("The bands follow from the interval of Ms, and leave out the error of the equation itself.\n")
     answering.say_cautions(answer, labels)
     answering.say_files(len(answer), out, figure)
 
