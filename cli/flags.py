@@ -69,3 +69,18 @@ class PurposeFlags:
 
     def settings(self) -> dict[str, Any]:
         return {**vars(self), "at": pairs(self.at, "--at") or None}
+
+
+@Parameter(name="*", group="The goal, as design has it")
+@dataclass(frozen=True, kw_only=True)
+class GoalFlags:
+    maximise: Annotated[
+        list[str] | None, Parameter(help="A column of results, cost, or a formula such as CE. Repeats.")
+    ] = None
+    minimise: Annotated[list[str] | None, Parameter(help="The same, to be made small. Repeats.")] = None
+    window: Annotated[list[str] | None, Parameter(help="Such as 'Ms = 300..340C'. Repeats.")] = None
+    require: Annotated[list[str] | None, Parameter(help="Such as 'elongation >= 10'. Repeats.")] = None
+    prices: Annotated[str | None, Parameter(help="A table of the elements' prices, for cost.")] = None
+
+    def settings(self) -> dict[str, Any]:
+        return vars(self)
