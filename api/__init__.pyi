@@ -1,3 +1,4 @@
+from .campaigns import add_candidates as add_candidates
 from .campaigns import campaign_sheet as campaign_sheet
 from .campaigns import campaign_status as campaign_status
 from .campaigns import list_campaigns as list_campaigns

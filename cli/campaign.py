@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from steelflow import api
-from steelflow.cli.flags import PurposeFlags, TableFlags, pairs
+from steelflow.cli.flags import GoalFlags, PurposeFlags, pairs
 from steelflow.cli.terminal import say, show_frame
+from steelflow.cli.training import TargetFlags
 from steelflow.listener import Listener, listening
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_BEST_SHOWN = 10
 
 command = App(name="campaign", help="Plan real tests batch by batch, and record their results.")
 
@@ -21,11 +24,13 @@ def start(
     table: str,
     /,
     *,
-    reading: TableFlags | None = None,
+    reading: TargetFlags | None = None,
     purpose: PurposeFlags | None = None,
+    goals: GoalFlags | None = None,
     name: str | None = None,
     candidates: Path | None = None,
     heats: str | None = None,
+    grade: str | None = None,
     space: Annotated[list[str] | None, Parameter(name="--set")] = None,
     constraint: list[str] | None = None,
     strategy: str | None = None,
@@ -36,19 +41,26 @@ def start(
     Args:
         table: The tests so far: a table's file, a catalogue name or a TOML file of these settings.
         name: Of the campaign. By default the table's.
-        candidates: A table of the tests or steels to choose among.
+        candidates: A table of the tests or steels to choose among, such as the output of steelflow design.
         heats: Existing heats to test at any temperature and stress: A,B or all.
+        grade: Choose among the compositions of this grade, or let it complete the candidates.
         space: COL=VALUE, 'COL=A or B' or 'COL=LOW..HIGH step S'. Repeats.
         constraint: Such as 'Mo + 0.5 W <= 1.5'. Fe is the balance. Repeats.
-        strategy: One of those of steelflow learn. By default information, or optimise with --goal.
+        strategy: One of those of steelflow learn. By default information, or optimise with a goal.
         seed: By default 0.
     """
+    settings = (reading or TargetFlags()).settings()
+    first, *others = settings.pop("target", [None])
     with listening(Listener(say)):
         name = api.start_campaign(
             table,
-            **(reading or TableFlags()).settings(),
+            **settings,
             **(purpose or PurposeFlags()).settings(),
+            **(goals or GoalFlags()).settings(),
             name=name,
+            target=first,
+            targets=others or None,
+            grade=grade,
             candidates=candidates,
             heats=_items([heats]) if heats else None,
             space=pairs(space, "--set") or None,
@@ -65,6 +77,7 @@ def suggest(
     /,
     *,
     purpose: PurposeFlags | None = None,
+    goals: GoalFlags | None = None,
     furnaces: Annotated[int | None, Parameter(alias="--batch")] = None,
     capacity: int | None = None,
     min_temperature: str | None = None,
@@ -99,6 +112,7 @@ def suggest(
         suggested = api.suggest_tests(
             name,
             **(purpose or PurposeFlags()).settings(),
+            **(goals or GoalFlags()).settings(),
             furnaces=furnaces,
             capacity=capacity,
             min_temperature=min_temperature,
@@ -114,7 +128,7 @@ def suggest(
         )
     if suggested:
         say(f"\nBatch {suggested.round}", "bold")
-        _show_sheet(suggested.sheet)
+        _show_tests(suggested.brief, suggested.remarks)
         say(f"\nWork sheet: {suggested.path}")
         say(f"Fill in the results, then: steelflow campaign record {name} SHEET")
 
@@ -140,15 +154,13 @@ def record(
         sheet: The sheet of a workbook.
         decimal: The decimal mark, where 1,234 could be either.
     """
-    from steelflow.tables.summary import counted
-
     units = pairs(unit, "--unit")
     recorded = api.record_results(
         name, table, correct=_items(correct or []), units=units, sheet=sheet, decimal=decimal
     )
     for line in (*recorded.changes, *recorded.notes):
         say(line)
-    say(f"Recorded {counted(len(recorded.entries), 'test')}." if recorded.entries else "Nothing new.", "bold")
+    say(recorded.summary, "bold")
 
 
 @command.command(sort_key=3)
@@ -160,18 +172,23 @@ def status(name: str, /, *, history: bool = False) -> None:
         history: Also list every entry since the start, corrections included.
     """
     found = api.campaign_status(name)
-    say(f"{name}: {', '.join(f'{count:,} {state}' for state, count in found.counts.items())}", "bold")
-    if len(found.under_way):
+    say(found.headline, "bold")
+    if len(found.brief):
         say("\nUnder way", "bold")
-        _show_sheet(found.under_way)
+        _show_tests(found.brief, found.remarks)
     if len(found.rounds):
-        say("\nRounds, and the model that chose each", "bold")
-        show_frame(found.rounds)
+        say("\nRounds, and the errors of the model that chose each", "bold")
+        shown = found.rounds.drop(columns=["settled", "inside_interval", "forecast_rmse"], errors="ignore")
+        show_frame(shown.rename(columns=lambda header: header.replace("_", " ")))
     for line in ["", *found.learnt] if found.learnt else ():
         say(line)
+    if found.goal:
+        say(f"\n{found.goal[0]}", "bold")
+        _show_tests(found.best.head(_BEST_SHOWN), found.goal[1:])
     if history:
         say("\nHistory", "bold")
-        show_frame(found.history)
+        for line in found.changes:
+            say(line)
 
 
 @command.command(sort_key=4)
@@ -197,6 +214,50 @@ def sheet(
     say(f"Wrote {counted(len(written), 'test')} to {out}.")
 
 
+@command.command(sort_key=5)
+def add(
+    name: str,
+    /,
+    *,
+    candidates: Path | None = None,
+    heats: str | None = None,
+    grade: str | None = None,
+    space: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    constraint: list[str] | None = None,
+    unit: list[str] | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+) -> None:
+    """Give a campaign more to choose from: new heats, other steels or other conditions.
+
+    Args:
+        name: The campaign.
+        candidates: A table of tests or steels, such as new heats with their analyses.
+        heats: Heats that the campaign has tested: A,B or all.
+        grade: The compositions of this grade, or what completes the candidates.
+        space: COL=VALUE, 'COL=A or B' or 'COL=LOW..HIGH step S'. Alone, it varies the present candidates.
+        constraint: In place of the campaign's, for these candidates. Repeats.
+        unit: COL=UNIT, where a header has no unit. Repeats.
+        sheet: The sheet of a workbook.
+        decimal: The decimal mark, where 1,234 could be either.
+    """
+    from steelflow.tables.summary import counted
+
+    with listening(Listener(say)):
+        count = api.add_candidates(
+            name,
+            candidates,
+            heats=_items([heats]) if heats else None,
+            grade=grade,
+            space=pairs(space, "--set"),
+            constraints=constraint,
+            units=pairs(unit, "--unit"),
+            sheet=sheet,
+            decimal=decimal,
+        )
+    say(f"Added {counted(count, 'candidate')}." if count else "The campaign has all those already.", "bold")
+
+
 @command.command(name="list", sort_key=9)
 def list_() -> None:
     """List the workspace's campaigns."""
@@ -204,7 +265,8 @@ def list_() -> None:
     if listed.empty:
         say("There is no campaign yet. Begin one with: steelflow campaign start")
     elif len(opened := listed[listed["note"] == ""]):
-        show_frame(opened.drop(columns="note"))
+        aims = opened["goal"].where(opened["goal"] != "", "learn " + opened["targets"])
+        show_frame(opened.assign(goal=aims).drop(columns=["targets", "strategy", "note"]))
     for note in filter(None, listed["note"]):
         say(note)
 
@@ -213,14 +275,8 @@ def _items(texts: list[str]) -> list[str]:
     return [item.strip() for text in texts for item in text.split(",") if item.strip()]
 
 
-def _show_sheet(sheet: "pd.DataFrame") -> None:
-    """Print a sheet without empty columns and reasons. A named heat's name stands for its analysis."""
-    from steelflow.learning.campaign.worksheet import WHY
-    from steelflow.steel.names import ELEMENTS
-    from steelflow.tables.headers import parse_header
-
-    filled = sheet.drop(columns=WHY).replace("", None).dropna(axis="columns", how="all")
-    meanings = {header: parse_header(header).meaning for header in filled}
-    named = any(meaning == "heat" and filled[header].notna().all() for header, meaning in meanings.items())
-    hidden = [h for h, meaning in meanings.items() if meaning in ELEMENTS and (named or not filled[h].any())]
-    show_frame(filled.drop(columns=hidden))
+def _show_tests(tests: "pd.DataFrame", lines: list[str]) -> None:
+    if len(tests):
+        show_frame(tests)
+    for line in lines:
+        say(line)

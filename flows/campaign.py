@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from prefect import flow, task
+from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
@@ -13,14 +13,17 @@ from threadpoolctl import threadpool_limits
 from steelflow.flows.preamble import turn
 from steelflow.flows.runs import FLOW_SETTINGS, link_to_mlflow, running, tell
 from steelflow.learning.campaign import logbook
+from steelflow.learning.campaign.briefs import TEST
 from steelflow.learning.campaign.proposal import propose
 from steelflow.learning.campaign.recording import record
 from steelflow.learning.campaign.rounds import BatchRequest, Proposal, Suggested, add_round, prepare
 from steelflow.learning.campaign.settings import USUAL_BATCH, BatchSettings
+from steelflow.learning.campaign.worksheet import ID, WHY
 from steelflow.tables.files import read_sheet
+from steelflow.tables.summary import counted
 from steelflow.tables.write import check_output
 from steelflow.tasks.runner import Runner, describe
-from steelflow.tracking.learning import log_rounds
+from steelflow.tracking.campaign import log_rounds
 
 
 def _run_name() -> str:
@@ -50,7 +53,7 @@ def campaign(
     with running(workers=1) as runner, turn(f"{name}-campaign", tell):
         for sheet in sheets or ():
             recorded = record(name, read_sheet(sheet), {})
-            for line in (*recorded.changes, *recorded.notes):
+            for line in (*recorded.changes, *recorded.notes, f"{sheet}: {recorded.summary}"):
                 tell(line)
         batch, path = prepare(name, request, out, force)
         check_output(path, sheets or ())
@@ -68,8 +71,14 @@ def suggest(
         suggested = add_round(name, request, batch, proposal, path, force)
         for note in proposal.notes:
             tell(note)
+        _log_batch(suggested, batch)
     else:
         tell("No furnace is free, so nothing was suggested.")
+        if partly := len(batch.campaign.tests("partly done")):
+            tell(
+                f"Partly done, and so still under way: {counted(partly, 'test')}. Give the status done to "
+                "any whose other results will not come."
+            )
     try:
         if url := log_rounds(logbook.load(name), runner.owner):
             link_to_mlflow(url)
@@ -80,6 +89,17 @@ def suggest(
         # The batch is saved. To fail now would invite a second request, and so a second batch.
         tell(f"The round is saved, but not yet tracked; the next one will track it. {describe(error)}")
     return suggested
+
+
+def _log_batch(suggested: Suggested, request: BatchRequest) -> None:
+    """Write the batch in Prefect's log alone, since each front end shows it in its own way."""
+    log, count = get_run_logger(), counted(len(suggested.sheet), "test")
+    log.info("Batch %s has %s, chosen by %s: %s", suggested.round, count, request.strategy, suggested.path)
+    for row, why in zip(suggested.brief.to_dict("records"), suggested.sheet[WHY], strict=True):
+        cells = [f"{header} {cell}" for header, cell in row.items() if cell and header not in (ID, TEST)]
+        log.info("%s: %s", row[ID], "; ".join([row[TEST], *cells, why]))
+    for line in suggested.remarks:
+        log.info("%s", line)
 
 
 @task(name="propose_batch", cache_policy=NO_CACHE, persist_result=False, task_run_name="batch {batch.round}")

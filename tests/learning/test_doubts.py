@@ -109,11 +109,21 @@ def test_a_correction_without_an_id_replaces_the_suggested_test(sheet, latest, s
     assert latest(FIRST).result == float(lives[1].lstrip(">"))
 
 
-def test_a_repeat_of_a_past_test_is_a_new_test(p91):
+@pytest.mark.parametrize("unbroken", [0, 1])
+def test_a_lone_row_like_a_past_test_is_a_correction_or_a_repeat_as_the_user_says(p91, saved, unbroken):
     table = simulated_creep()
-    assert record_results(p91, table[:1].assign(**{LIFE: 77})).entries[0].test == "extra-1"
+    row = (table["Runout"] == unbroken).idxmax()
+    lone = table.loc[[row]].assign(**{LIFE: 77})
+    assert f"is like past-{row + 2}" in refused_then_confirmed(saved(lone, "lone.csv"))
+    assert len(logbook.load(p91).tests()) == len(table)
+    repeat = lone.assign(**{LIFE: 55, "test id": "again"})
+    assert [entry.test for entry in record_results(p91, repeat).entries] == ["again"]
+
+
+def test_a_repeat_of_a_past_test_is_a_new_test_beside_it_or_with_an_id(p91):
+    table = simulated_creep()
     grown = pd.concat([table, table[1:2].assign(**{LIFE: 88})])
-    assert [entry.test for entry in record_results(p91, grown).entries] == ["extra-2"]
+    assert [entry.test for entry in record_results(p91, grown).entries] == ["extra-1"]
     replaced = table[2:].assign(**{"test id": None})
     replaced.loc[2, [LIFE, "test id"]] = 99, "mine"
     assert [entry.test for entry in record_results(p91, replaced).entries] == ["mine"]

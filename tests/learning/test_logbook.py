@@ -7,12 +7,13 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from steelflow.api import campaign_sheet, record_results, start_campaign
+from steelflow.api import add_candidates, campaign_sheet, record_results, start_campaign
 from steelflow.errors import InputError, SteelflowError
 from steelflow.learning.campaign import logbook, recording
 from steelflow.learning.campaign.proposal import propose
@@ -134,8 +135,8 @@ def test_people_recording_at_once_lose_nothing_and_cannot_both_win_a_conflict(p9
 def test_a_newer_format_or_a_damaged_file_is_named_and_left_alone(p91):
     path = logbook.path_of(p91)
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="format 2"):
+        connection.execute(f"PRAGMA user_version = {logbook.FORMAT + 1}")
+    with pytest.raises(InputError, match=f"format {logbook.FORMAT + 1}"):
         recording.record(p91, results("a"), {})
     path.write_bytes(damaged := b"x" * 100 + path.read_bytes()[100:])
     with pytest.raises(SteelflowError, match="damaged"):
@@ -143,10 +144,47 @@ def test_a_newer_format_or_a_damaged_file_is_named_and_left_alone(p91):
     assert path.read_bytes() == damaged
 
 
-def test_a_campaign_saved_in_format_1_still_goes_on(suggest):
+@pytest.fixture
+def format_1():
     logbook.folder_of("p91").mkdir(parents=True)
     with closing(sqlite3.connect(logbook.path_of("p91"))) as connection:
         connection.executescript((Path(__file__).parent / "format-1.sql").read_text(encoding="utf-8"))
+    return logbook.path_of("p91")
+
+
+def rupture():
+    return record_results("p91", {"p91-b1-02": 900})
+
+
+def test_a_campaign_saved_in_format_1_still_goes_on(format_1, suggest):
     assert campaign_sheet("p91")[["test id", "test status"]].to_numpy().tolist() == [["p91-b1-02", "running"]]
-    record_results("p91", pd.DataFrame({"test id": ["p91-b1-02"], "Rupture life (h)": [900]}))
-    assert suggest(furnaces=1).round == 2
+    rupture()
+    assert add_candidates("p91", space={"temperature": "612C"}) > 0
+    batch = suggest(furnaces=1, min_temperature="612C", max_temperature="612C")
+    assert (batch.round, len(batch.sheet)) == (2, 1)
+
+
+def test_format_1_is_upgraded_whole_and_only_when_something_is_added(format_1):
+    stored = format_1.read_bytes()
+    with closing(sqlite3.connect(format_1)) as connection:
+        old = connection.execute("SELECT test, state, result, time, user FROM entries").fetchall()
+    with logbook.opened("p91") as book:
+        before, candidates = book.read(), book.candidates()
+    assert not record_results("p91", campaign_sheet("p91")).entries
+    assert format_1.read_bytes() == stored
+    assert [(e.test, e.state, e.result, e.time, e.user) for e in before.entries] == old
+    rupture()
+    with logbook.opened("p91") as book:
+        after = book.read()
+        pd.testing.assert_frame_equal(book.candidates().frame(), candidates.frame())
+    assert replace(after, entries=after.entries[:-1]) == before
+    with closing(sqlite3.connect(format_1)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (logbook.FORMAT,)
+
+
+@pytest.mark.parametrize("fatal", [False, True], ids=["full disk", "death while writing"])
+def test_an_upgrade_that_stops_part_way_leaves_format_1(format_1, fatal):
+    stored, before = format_1.read_bytes(), logbook.load("p91")
+    for size in (600, len(stored) // 2):
+        assert limited(size, rupture, fatal) != 0
+        assert logbook.load("p91") == before and format_1.read_bytes() == stored

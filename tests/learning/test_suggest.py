@@ -63,8 +63,8 @@ def test_a_sample_and_its_neighbours_give_nearly_the_batch_of_all_candidates(mon
 
     def removed():
         suggestions = propose(batch_request).suggestions
-        assert suggestions["upper"].le(5000).all()
-        return suggestions["why"].str.extract(r"([\d.]+)%")[0].astype(float).sum()
+        assert all(each.predictions[LIFE].upper <= 5000 for each in suggestions)
+        return pd.Series([each.why for each in suggestions]).str.extract(r"([\d.]+)%")[0].astype(float).sum()
 
     whole = removed()
     monkeypatch.setattr(proposal, "_EXHAUSTIVE_PAIRS", 0)

@@ -11,30 +11,48 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from steelflow.errors import InputError, SteelflowError
 from steelflow.learning.campaign.space import Candidates
-from steelflow.learning.campaign.state import HEAT, Campaign, LogEntry, Round, Suggestion
+from steelflow.learning.campaign.state import (
+    Addition,
+    Campaign,
+    LogEntry,
+    Outcome,
+    Prediction,
+    Round,
+    Suggestion,
+)
+from steelflow.learning.campaign.upgrades import UPGRADES, Rows
 from steelflow.learning.settings import Purpose
 from steelflow.messages import Option
 from steelflow.study import check_name
 from steelflow.tables.table import Column, Schema
 from steelflow.workspace import home
 
-FORMAT = 1
+FORMAT = 1 + len(UPGRADES)
 _WAIT_SECONDS = 60
 _COLUMN_FIELDS = ("header", "name", "role", "unit", "blanks", "low", "high", "levels", "unknown")
+_ORIGIN = "time TEXT NOT NULL, user TEXT NOT NULL"
 _TABLES = {
-    "campaign": "definition TEXT NOT NULL, candidates BLOB NOT NULL",
-    "entries": "number INTEGER PRIMARY KEY, test TEXT NOT NULL, action TEXT NOT NULL, state TEXT NOT NULL, "
-    "result REAL, heat TEXT NOT NULL, inputs TEXT NOT NULL, remarks TEXT NOT NULL, source TEXT NOT NULL, "
-    "time TEXT NOT NULL, user TEXT NOT NULL",
+    "campaign": "definition TEXT NOT NULL",
+    "additions": "number INTEGER PRIMARY KEY, candidates BLOB NOT NULL, settings TEXT NOT NULL, "
+    f"elements TEXT NOT NULL, after_round INTEGER NOT NULL, {_ORIGIN}",
+    "entries": "number INTEGER PRIMARY KEY, test TEXT NOT NULL, action TEXT NOT NULL, "
+    "outcomes TEXT NOT NULL, heat TEXT NOT NULL, inputs TEXT NOT NULL, remarks TEXT NOT NULL, "
+    f"source TEXT NOT NULL, {_ORIGIN}",
     "rounds": "number INTEGER PRIMARY KEY, request TEXT NOT NULL, scores TEXT NOT NULL, "
-    "suggestions TEXT NOT NULL, time TEXT NOT NULL, user TEXT NOT NULL",
+    f"suggestions TEXT NOT NULL, progress TEXT NOT NULL, {_ORIGIN}",
 }
+_JSON_COLUMNS = (
+    *("definition", "settings", "elements", "outcomes", "inputs", "remarks"),
+    *("request", "scores", "suggestions", "progress"),
+)
 
 
 def stored_names() -> list[str]:
@@ -51,62 +69,86 @@ def path_of(name: str) -> Path:
 
 
 class Logbook:
-    """An open transaction."""
+    """An open transaction. An older format is upgraded as it is read, and on disk once it is added to."""
 
-    def __init__(self, name: str, connection: sqlite3.Connection) -> None:
-        self._name, self._connection = name, connection
+    def __init__(self, name: str, connection: sqlite3.Connection, version: int) -> None:
+        self._name, self._connection, self._version = name, connection, version
+        connection.row_factory = sqlite3.Row
 
     def read(self) -> Campaign:
-        rows = self._connection.execute
-        definition = json.loads(rows("SELECT definition FROM campaign").fetchone()[0])
-        columns = (Column(**each | {"levels": tuple(each["levels"])}) for each in definition["columns"])
-        schema = Schema(tuple(columns), definition["property"], definition["scale"], definition["simulated"])
-        entries = [
-            LogEntry(test, action, state, result, heat, json.loads(inputs), json.loads(remarks), *origin)
-            for _, test, action, state, result, heat, inputs, remarks, *origin in rows(
-                "SELECT * FROM entries ORDER BY number"
-            )
-        ]
-        rounds = [
-            Round(number, json.loads(request), json.loads(scores), _suggestions(suggestions), *origin)
-            for number, request, scores, suggestions, *origin in rows("SELECT * FROM rounds ORDER BY number")
-        ]
-        settings = definition["strategy"], Purpose(**definition["purpose"]), definition["seed"]
-        return Campaign(self._name, definition["key"], schema, *settings, entries, rounds)
+        definition = self._rows["campaign"][0]["definition"]
+        schemas = map(_schema, definition["targets"])
+        campaign = Campaign(
+            self._name,
+            definition["key"],
+            {schema.target.header: schema for schema in schemas},
+            definition["strategy"],
+            Purpose(**definition["purpose"]),
+            definition["seed"],
+            list(map(_entry, self._rows["entries"])),
+            list(map(_round, self._rows["rounds"])),
+            [Addition(**_without(row, "number", "candidates")) for row in self._rows["additions"]],
+        )
+        return campaign.with_elements([name for each in campaign.additions for name in each.elements])
 
     def candidates(self) -> Candidates:
-        (content,) = self._connection.execute("SELECT candidates FROM campaign").fetchone()
-        frame = pd.read_parquet(io.BytesIO(content))
-        return Candidates(frame.drop(columns=HEAT), frame[HEAT].to_numpy(dtype=str))
+        additions = self._rows["additions"]
+        frames = [pd.read_parquet(io.BytesIO(row["candidates"])) for row in additions]
+        later = {name: 0.0 for row in additions for name in row["elements"]}
+        return Candidates.of(pd.concat(frames, ignore_index=True).fillna(later))
 
     def add(self, entries: Sequence[LogEntry], batch: Round | None = None) -> None:
-        origin = datetime.now(UTC).isoformat(timespec="seconds"), _user()
-        self._connection.executemany(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (
-                    e.test,
-                    e.action,
-                    e.state,
-                    e.result,
-                    e.heat,
-                    _json(e.inputs),
-                    _json(e.remarks),
-                    e.source,
-                    *origin,
-                )
-                for e in entries
-            ),
-        )
-        if batch:
-            parts = batch.request, batch.scores, asdict(batch)["suggestions"]
+        self._append("entries", list(map(asdict, entries)))
+        self._append("rounds", [asdict(batch)] if batch else [])
+
+    def add_candidates(self, candidates: Candidates, addition: Addition) -> None:
+        content = candidates.frame().to_parquet(index=False)
+        self._append("additions", [asdict(addition) | {"candidates": content}])
+
+    def write_anew(self, rows: Rows) -> None:
+        """Make the tables of the present format, with these rows."""
+        for table, columns in _TABLES.items():
+            self._connection.execute(f"DROP TABLE IF EXISTS {table}")
+            self._connection.execute(f"CREATE TABLE {table} ({columns})")
+            self._insert(table, rows.get(table, []))
+        self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+        self._version = FORMAT
+
+    @cached_property
+    def _rows(self) -> Rows:
+        """All rows as they stood when the transaction began, in the present format."""
+        execute = self._connection.execute
+        stored = {row["name"] for row in execute("SELECT name FROM sqlite_master")}
+        rows = {
+            table: [
+                {
+                    name: json.loads(cell) if name in _JSON_COLUMNS else cell
+                    for name, cell in dict(row).items()
+                }
+                for row in execute(f"SELECT * FROM {table} ORDER BY rowid")
+            ]
+            for table in stored & _TABLES.keys()
+        }
+        for upgrade in UPGRADES[self._version - 1 :]:
+            rows = upgrade(rows)
+        return rows
+
+    def _append(self, table: str, rows: list[dict[str, Any]]) -> None:
+        if rows and self._version < FORMAT:
+            self.write_anew(self._rows)
+        origin = {"time": datetime.now(UTC).isoformat(timespec="seconds"), "user": _user()}
+        self._insert(table, [row | origin for row in rows])
+
+    def _insert(self, table: str, rows: list[dict[str, Any]]) -> None:
+        for row in rows:
             self._connection.execute(
-                "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?)", (batch.number, *map(_json, parts), *origin)
+                f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' for _ in row)})",
+                [_json(cell) if name in _JSON_COLUMNS else cell for name, cell in row.items()],
             )
 
 
-def create(campaign: Campaign, candidates: Candidates, said: dict[str, object]) -> None:
-    """Store a new campaign. `said` is how the user described the candidates, kept for people to read."""
+def create(campaign: Campaign, candidates: Candidates, addition: Addition) -> None:
+    """Store a new campaign."""
     for other in stored_names():
         if other != campaign.name and other.casefold() == campaign.name.casefold():
             raise InputError(
@@ -115,19 +157,13 @@ def create(campaign: Campaign, candidates: Candidates, said: dict[str, object]) 
                 Option("name"),
                 ".",
             )
-    schema = campaign.schema
     definition = {
         "key": campaign.key,
-        "columns": [{name: getattr(column, name) for name in _COLUMN_FIELDS} for column in schema.columns],
-        "property": schema.property_name,
-        "scale": schema.scale,
-        "simulated": schema.simulated,
+        "targets": list(map(_reading, campaign.schemas.values())),
         "strategy": campaign.strategy,
-        "purpose": campaign.purpose.model_dump(),
+        "purpose": campaign.purpose.model_dump(mode="json"),
         "seed": campaign.seed,
-        "started_with": said,
     }
-    content = candidates.frame().to_parquet(index=False)
     folder_of(campaign.name).mkdir(parents=True, exist_ok=True)
     with _transaction(campaign.name, write=True) as (connection, version):
         if version:
@@ -137,11 +173,10 @@ def create(campaign: Campaign, candidates: Candidates, said: dict[str, object]) 
                 Option("name"),
                 ".",
             )
-        for table, columns in _TABLES.items():
-            connection.execute(f"CREATE TABLE {table} ({columns})")
-        connection.execute("INSERT INTO campaign VALUES (?, ?)", (_json(definition), content))
-        Logbook(campaign.name, connection).add(campaign.entries)
-        connection.execute(f"PRAGMA user_version = {FORMAT}")
+        book = Logbook(campaign.name, connection, version)
+        book.write_anew({"campaign": [{"definition": definition}]})
+        book.add(campaign.entries)
+        book.add_candidates(candidates, addition)
 
 
 @contextmanager
@@ -154,7 +189,7 @@ def opened(name: str, *, write: bool = False) -> Iterator[Logbook]:
                     f"{path_of(name)} has format {version}; this release reads {FORMAT}. Upgrade steelflow."
                 )
             if version:  # a start that was killed leaves an empty file
-                yield Logbook(name, connection)
+                yield Logbook(name, connection, version)
                 return
     others = stored_names()
     known = f" It has {', '.join(others)}." if others and name not in others else ""
@@ -189,8 +224,39 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 
-def _suggestions(text: str) -> dict[str, Suggestion]:
-    return {test: Suggestion(**fields) for test, fields in json.loads(text).items()}
+def _reading(schema: Schema) -> dict[str, Any]:
+    return {
+        "columns": [{name: getattr(column, name) for name in _COLUMN_FIELDS} for column in schema.columns],
+        "property": schema.property_name,
+        "scale": schema.scale,
+        "simulated": schema.simulated,
+        "formula": schema.formula,
+    }
+
+
+def _schema(reading: dict[str, Any]) -> Schema:
+    columns = tuple(Column(**each | {"levels": tuple(each["levels"])}) for each in reading["columns"])
+    return Schema(columns, *(reading[name] for name in ("property", "scale", "simulated", "formula")))
+
+
+def _entry(row: dict[str, Any]) -> LogEntry:
+    outcomes = {target: Outcome(**each) for target, each in row["outcomes"].items()}
+    return LogEntry(**_without(row, "number", "outcomes"), outcomes=outcomes)
+
+
+def _round(row: dict[str, Any]) -> Round:
+    suggestions = {
+        test: Suggestion(
+            {target: Prediction(**each) for target, each in fields["predictions"].items()},
+            **_without(fields, "predictions"),
+        )
+        for test, fields in row["suggestions"].items()
+    }
+    return Round(**_without(row, "suggestions"), suggestions=suggestions)
+
+
+def _without(row: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: cell for name, cell in row.items() if name not in names}
 
 
 def _user() -> str:

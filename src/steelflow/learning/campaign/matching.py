@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 
 from steelflow.errors import InputError
-from steelflow.learning.campaign.state import UNDER_WAY, Campaign, LogEntry
-from steelflow.learning.campaign.worksheet import Row
+from steelflow.learning.campaign.filled_sheet import Row
+from steelflow.learning.campaign.state import UNDER_WAY, Campaign, LogEntry, Outcome
 from steelflow.steel import names
 
 _OUR_IDS = re.compile(r".+-b\d+-\d+|past-\d+|extra-\d+")
@@ -88,28 +88,36 @@ def _alike(campaign: Campaign, row: Row, taken: set[str]) -> list[History]:
 
 
 def _repeats(row: Row, history: History) -> bool:
-    return row.state is None or any(
-        same(row.result, entry.result) and (row.state == "done") == (entry.state == "done")
+    return any(
+        all(_is_same(said, entry.outcomes[target]) for target, said in row.outcomes.items())
         for entry in history
     )
 
 
+def _is_same(said: Outcome, known: Outcome) -> bool:
+    return same(said.result, known.result) and (said.state == "done") == (known.state == "done")
+
+
 def _continues(row: Row, history: History) -> bool:
-    last = history[-1]
-    if row.result is None or last.result is None:
-        return last.state in UNDER_WAY
-    return last.state in (*UNDER_WAY, "stopped") and row.result >= last.result
+    def follows(said: Outcome, last: Outcome) -> bool:
+        if said.result is None or last.result is None:
+            return last.state in UNDER_WAY or (last.state == "unmeasured" and said.result is not None)
+        return _is_same(said, last) or (last.state in (*UNDER_WAY, "stopped") and said.result >= last.result)
+
+    return all(follows(said, history[-1].outcomes[target]) for target, said in row.outcomes.items())
 
 
 def _edited(campaign: Campaign, row: Row, alike: list[History], taken: set[str], in_table: bool) -> str:
-    """Return the test that the sheet no longer lists, and of which the row has the inputs or the result."""
+    """Return the test that the sheet does not list, and of which the row has the inputs or the result."""
+    results = {target: said.result for target, said in row.outcomes.items() if said.result is not None}
     same_result = [
         history
         for history in campaign.histories.values()
-        if row.result is not None and same(row.result, history[-1].result)
-        if history[0].action == "past" or history[0].source == row.source
+        if results and all(same(value, history[-1].outcomes[t].result) for t, value in results.items())
+        if (in_table if history[0].action == "past" else history[0].source == row.source)
     ]
     for history in (each for each in (*alike, *same_result) if each[0].test not in taken):
-        if in_table if history[0].action == "past" else not row.test and history[-1].result is not None:
+        has_result = any(outcome.result is not None for outcome in history[-1].outcomes.values())
+        if (in_table and history[0].action == "past") or (not row.test and has_result):
             return history[0].test
     return ""

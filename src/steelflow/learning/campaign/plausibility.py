@@ -7,8 +7,8 @@ surprising result is what a campaign is for.
 import unicodedata
 from collections.abc import Collection
 
-from steelflow.learning.campaign.state import HEAT, Campaign, LogEntry
-from steelflow.learning.campaign.worksheet import Row, show_result, show_value
+from steelflow.learning.campaign.state import HEAT, Campaign, InputValues, LogEntry
+from steelflow.learning.campaign.worksheet import show_result, show_value, target_name
 from steelflow.learning.settings import has_durations
 from steelflow.space.ranges import base_unit
 from steelflow.steel import names
@@ -41,11 +41,11 @@ def restored_heat(heat: str, known: set[str]) -> str:
     return padded[0] if len(padded) == 1 else heat
 
 
-def misspellings(campaign: Campaign, row: Row, spellings: dict[str, set[str]]) -> list[str]:
-    """Check the row's names, and add the new ones to `spellings` for the rows below."""
+def misspellings(campaign: Campaign, fields: InputValues, spellings: dict[str, set[str]]) -> list[str]:
+    """Check a row's names, and add the new ones to `spellings` for the rows below."""
     doubts = []
-    for name in sorted(spellings.keys() & row.fields.keys()):
-        value = str(row.fields[name])
+    for name in sorted(spellings.keys() & fields.keys()):
+        value = str(fields[name])
         if doubt := _misspelt(name, value, spellings[name], campaign.schema):
             doubts.append(doubt)
         else:
@@ -54,15 +54,16 @@ def misspellings(campaign: Campaign, row: Row, spellings: dict[str, set[str]]) -
 
 
 def implausible_values(campaign: Campaign, entry: LogEntry, last: LogEntry | None) -> list[str]:
-    """Check the result if it is new, and the inputs that the test had no value of."""
+    """Check the results that are new, and the inputs that the test had no value of."""
     doubts = [
         _far_from_tested(column, value, campaign)
         for column in campaign.schema.inputs
         if isinstance(value := entry.inputs.get(column.name), float | int)
         if last is None or column.name not in last.inputs
     ]
-    if entry.result is not None and (last is None or entry.result != last.result):
-        doubts.append(_absurd_result(entry.result, entry.test, campaign))
+    for target, outcome in entry.outcomes.items():
+        if outcome.result is not None and (last is None or outcome.result != last.outcomes[target].result):
+            doubts.append(_absurd_result(outcome.result, target, entry.test, campaign))
     return list(filter(None, doubts))
 
 
@@ -87,6 +88,11 @@ def far_from_plan(column: Column, value: float, planned: float, running: bool, s
     return f"{was} {'recorded' if running else 'planned'}, not {now}"
 
 
+def is_another_content(one: float, other: float) -> bool:
+    """Say whether two contents (wt%) differ by more than two analyses of one heat do."""
+    return abs(one - other) > 0.02 + 0.1 * max(one, other)
+
+
 def _far_from_tested(column: Column, value: float, campaign: Campaign) -> str:
     """Say if an input that had no plan is far outside those of all the other tests."""
     span = campaign.input_spans.get(column.name)
@@ -95,13 +101,17 @@ def _far_from_tested(column: Column, value: float, campaign: Campaign) -> str:
     return f"{show_value(column.name, value, campaign.schema)}, far from that of any other test"
 
 
-def _absurd_result(result: float, test: str, campaign: Campaign) -> str:
+def _absurd_result(result: float, target: str, test: str, campaign: Campaign) -> str:
     """Say if a life is longer than any test, or another result is far from its prediction or all others."""
-    schema, suggestion = campaign.schema, campaign.suggestions.get(test)
+    schema, tested = campaign.schemas[target], campaign.result_spans[target]
+    said = campaign.suggestions.get(test)
+    suggestion = said.predictions[target] if said else None
     shown = show_result(result, schema)
+    if len(campaign.schemas) > 1:
+        shown = f"{target_name(campaign, target)} {shown}"
     if has_durations(schema):
         return f"{shown}, longer than any test has run" if result > _LONGEST_TEST else ""
-    low, high = (suggestion.lower, suggestion.upper) if suggestion else campaign.result_span
+    low, high = (suggestion.lower, suggestion.upper) if suggestion else tested
     if dimension_of(unit := base_unit(schema.target, schema)) == "temperature":
         outside = _kelvin_outside(result, (low, high), unit) > _RESULT_KELVIN
     elif schema.scale == "log":
@@ -109,7 +119,7 @@ def _absurd_result(result: float, test: str, campaign: Campaign) -> str:
     elif low > 0:
         outside = not low / 5 <= result <= high * 3
     else:
-        low, high = min(low, campaign.result_span[0]), max(high, campaign.result_span[1])
+        low, high = min(low, tested[0]), max(high, tested[1])
         outside = not low - 3 * (high - low) <= result <= high + 3 * (high - low)
     if not outside:
         return ""

@@ -1,26 +1,27 @@
 """Choosing a campaign's next batch, with the strategies and the model of the replay."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
-from steelflow.arrays import Bools, Ints
+from steelflow.arrays import Bools, Floats, Ints
 from steelflow.learning.acquisition import STRATEGIES
+from steelflow.learning.campaign.forecasts import INTERVAL, CalibratedSurrogate, joint_note
 from steelflow.learning.campaign.rounds import BatchRequest, Proposal
 from steelflow.learning.campaign.space import Candidates
-from steelflow.learning.campaign.state import heat_labels
-from steelflow.learning.context import AcquisitionContext, Batch
-from steelflow.learning.settings import has_durations
-from steelflow.learning.surrogate import Forecast, Points, Surrogate, feature_map_for
+from steelflow.learning.campaign.state import Suggestion
+from steelflow.learning.campaign.worksheet import target_name
+from steelflow.learning.context import AcquisitionContext, Batch, GoalSearch
+from steelflow.learning.objective import Objective
+from steelflow.learning.results import Results, Specimens
+from steelflow.learning.stopping import expected_hours
 from steelflow.learning.variance_reduction import region_of_interest
 from steelflow.messages import Message, Note, Option
-from steelflow.properties import PROPERTIES
 from steelflow.scale import from_scale
 from steelflow.wording import figure
 
-_LOWER, _UPPER = 0.025, 0.975
 _REGION_CANDIDATES = 3000
 _EXHAUSTIVE_PAIRS = 25_000_000  # candidates times results; to weigh every candidate then takes a few seconds
 _SAMPLE = 3000
@@ -29,103 +30,157 @@ _SHORTEST, _LONGEST = 10.0, 30_000.0  # hours, of the predicted life
 
 
 def propose(request: BatchRequest) -> Proposal:
-    schema, results, candidates = request.schema, request.results, request.candidates
-    # The same sample in every round, so that the rounds' uncertainties can be compared.
-    some = candidates.take(
-        np.random.default_rng(request.seed).permutation(len(candidates))[:_REGION_CANDIDATES]
-    )
-    recipe = PROPERTIES[schema.property_name].recipe
-    feature_map = feature_map_for("physical", recipe, results, some.X.iloc[: max(len(results), 100)])
-
-    def points_of(tests: Candidates) -> Points:
-        return feature_map.points(tests.X, heat_labels(tests.X, tests.ids, schema))
-
-    surrogate, notes = Surrogate.of(feature_map, results), list(request.notes)
-    region = points_of(Candidates(request.objective.into_region(some.X), some.ids))
-    scores = _scores(request, surrogate, region)
-    waiting = surrogate.with_pending(feature_map.points(*request.under_way))
-
-    def choose(points: Points, size: int) -> Batch:
-        random = np.random.default_rng([request.seed, request.round])
-        context = AcquisitionContext(
-            waiting, points, region, request.objective, min(size, len(points)), random
-        )
-        return STRATEGIES[request.strategy](context)
-
+    chooser, notes = _Chooser.fitted(request), list(request.notes)
+    scores = {target: chooser.scores(target) for target in chooser.models}
     rows = np.flatnonzero(request.allowed)
-    points = points_of(candidates.take(rows))
-    if len(rows) > _SAMPLE and len(rows) * len(results) > _EXHAUSTIVE_PAIRS:
-        near = _promising(request, surrogate, points, choose)
+    tests = request.candidates.take(rows).specimens(request.campaign.schema)
+    if len(rows) > _SAMPLE and len(rows) * np.isfinite(chooser.results.y).sum() > _EXHAUSTIVE_PAIRS:
+        near = chooser.promising(tests)
         notes.append(
             f"Weighed {len(near):,} of {len(rows):,} candidates: a sample, then those near its best."
         )
-        rows, points = rows[near], points.take(near)
-    fitting, removals = _fit_durations(request, surrogate, points)
-    rows, points = rows[fitting], points.take(fitting)
+        rows, tests = rows[near], tests.take(near)
+    fitting, removals = chooser.fit_durations(tests)
+    rows, tests = rows[fitting], tests.take(fitting)
     if not len(rows):
-        return Proposal(rows, pd.DataFrame(), scores, ("No candidate is left.", *notes, *removals))
+        return Proposal(rows, [], scores, ("No candidate is left.", *notes, *removals))
     if len(rows) < request.size:
         removals.append(f"Only {len(rows)} of the {request.size} tests could be found.")
-
-    batch = choose(points, request.size)
-    # The sheet says what is known now, not what will be once the tests under way have ended.
-    forecast = surrogate.forecast(points.take(batch.rows))
-    quantiles = {"predicted": 0.5, "lower": _LOWER, "upper": _UPPER}
-    suggestions = pd.DataFrame(
-        {name: from_scale(forecast.quantile(level), schema.scale) for name, level in quantiles.items()}
-    ).assign(hours=forecast.unlogged_mean if has_durations(schema) else None, why=batch.reasons)
-    return Proposal(
-        rows[batch.rows], suggestions, scores, (*notes, *removals, *surrogate.gaussian_process.notes_)
-    )
+    batch = chooser.choose(tests, request.size)
+    cautions = (note for model in chooser.models.values() for note in model.surrogate.gaussian_process.notes_)
+    suggestions = chooser.suggestions(tests.take(batch.rows), batch)
+    return Proposal(rows[batch.rows], suggestions, scores, (*notes, *removals, *dict.fromkeys(cautions)))
 
 
-def _promising(
-    request: BatchRequest, surrogate: Surrogate, points: Points, choose: Callable[[Points, int], Batch]
-) -> Ints:
-    """Return a random sample, and the neighbours of those that the strategy would take from it."""
-    order = np.random.default_rng([request.seed, request.round]).permutation(len(points))
-    sample = order[:0]
-    for part in np.array_split(order, len(order) // _SAMPLE):
-        sample = np.r_[sample, part[_fit_durations(request, surrogate, points.take(part))[0]]]
-        if len(sample) >= _SAMPLE // 4:
-            break
-    if not len(sample):
-        return order[:_SAMPLE]  # which will show why none fits
-    best = sample[choose(points.take(sample), 2 * request.size).rows]
-    search = NearestNeighbors(n_neighbors=_SAMPLE // len(best), algorithm="brute").fit(points.position)
-    return np.union1d(sample, search.kneighbors(points.position[best], return_distance=False))
+@dataclass(frozen=True)
+class _Chooser:
+    """The models of one round."""
+
+    request: BatchRequest
+    results: Results  # the tests under way included
+    models: dict[str, CalibratedSurrogate]  # by target
+    region: Specimens
+
+    @classmethod
+    def fitted(cls, request: BatchRequest) -> "_Chooser":
+        campaign, candidates = request.campaign, request.candidates
+        # The same sample in every round, so that the rounds' uncertainties can be compared.
+        order = np.random.default_rng(campaign.seed).permutation(len(candidates))
+        some, results, models = candidates.take(order[:_REGION_CANDIDATES]), campaign.results(), {}
+        for at, (target, schema) in enumerate(campaign.schemas.items()):
+            sample = results.sample(at)
+            untested = some.X.iloc[: max(len(sample), 100)]
+            models[target] = CalibratedSurrogate(schema, sample, untested, campaign.seed)
+        region = Candidates(request.objective.into_region(some.X), some.ids).specimens(campaign.schema)
+        return cls(request, results, models, region)
+
+    def choose(self, tests: Specimens, size: int) -> Batch:
+        """Apply the strategy. Without a goal, several targets share the batch, and each chooses in turn."""
+        size, targets = min(size, len(tests)), list(self.models)
+        if self.request.strategy == "optimise" or len(targets) == 1:
+            return self._choose_for(targets[0], tests, size, tests.take(np.arange(0)))
+        # The first turn goes round, so that batches smaller than the number of targets serve them all.
+        turns = np.roll(targets, 1 - self.request.round)[:size].tolist()
+        if self.request.strategy in (
+            "kmeans-hours",
+            "per-hour",
+        ):  # they weigh furnace time, which only a life has
+            turns = targets[:1]
+        rows, reasons, stops = np.arange(0), list[str](), list[float]()
+        for target, share in zip(turns, np.array_split(range(size), len(turns)), strict=True):
+            left = np.setdiff1d(np.arange(len(tests)), rows)
+            batch = self._choose_for(target, tests.take(left), len(share), tests.take(rows))
+            rows = np.r_[rows, left[batch.rows]]
+            reasons += [f"{target_name(self.request.campaign, target)}: {why}" for why in batch.reasons]
+            stops += [np.inf] * len(batch.rows) if batch.stops is None else batch.stops.tolist()
+        return Batch(rows, reasons, np.array(stops))
+
+    def _choose_for(self, target: str, tests: Specimens, size: int, chosen: Specimens) -> Batch:
+        request, surrogate = self.request, self.models[target].surrogate
+        waiting = surrogate
+        for pending in (self.results.take(self.results.awaited[:, list(self.models).index(target)]), chosen):
+            waiting = waiting.with_pending(surrogate.points(pending)) if len(pending) else waiting
+        surrogates = tuple(model.surrogate for model in self.models.values())
+        context = AcquisitionContext(
+            waiting,
+            surrogate.points(tests),
+            surrogate.points(self.region),
+            self._objective(target),
+            size,
+            np.random.default_rng([request.campaign.seed, request.round]),
+            search=GoalSearch(self.results, surrogates, tests, self.region),
+        )
+        return STRATEGIES[request.strategy](context)
+
+    def _objective(self, target: str) -> Objective:
+        objective = self.request.objective
+        return objective if target == self.request.campaign.life else replace(objective, long_life=None)
+
+    def promising(self, tests: Specimens) -> Ints:
+        """Return a random sample, and the neighbours of those that the strategy would take from it."""
+        order = np.random.default_rng([self.request.campaign.seed, self.request.round]).permutation(
+            len(tests)
+        )
+        sample = order[:0]
+        for part in np.array_split(order, len(order) // _SAMPLE):
+            sample = np.r_[sample, part[self.fit_durations(tests.take(part))[0]]]
+            if len(sample) >= _SAMPLE // 4:
+                break
+        if not len(sample):
+            return order[:_SAMPLE]  # which will show why none fits
+        best = sample[self.choose(tests.take(sample), 2 * self.request.size).rows]
+        position = next(iter(self.models.values())).surrogate.points(tests).position
+        search = NearestNeighbors(n_neighbors=_SAMPLE // len(best), algorithm="brute").fit(position)
+        return np.union1d(sample, search.kneighbors(position[best], return_distance=False))
+
+    def fit_durations(self, tests: Specimens) -> tuple[Bools, list[str]]:
+        """Mark the tests that are neither too short nor too long, and say how many were which."""
+        fitting = np.ones(len(tests), dtype=bool)
+        removals: list[str] = []
+        if life := self.request.campaign.life:
+            lives = from_scale(
+                self.models[life].predict_quantiles(tests.X, INTERVAL, heats=tests.heats), "log"
+            )
+            for reason, forbidden in _unfit_durations(self.request, lives[:, 1], lives[:, 2]):
+                if count := int(np.sum(fitting & forbidden)):
+                    removals.append(Note("unused", f"Left out: {count:,} ", reason, "."))
+                fitting &= ~forbidden
+        return fitting, removals
+
+    def scores(self, target: str) -> dict[str, float]:
+        surrogate, random = self.models[target].surrogate, np.random.default_rng(self.request.campaign.seed)
+        region, long_life = surrogate.points(self.region), self._objective(target).long_life
+        points, weights = region_of_interest(surrogate, region, long_life, random)
+        return {
+            "results": float(len(self.models[target].sample)),
+            "held_out_rmse": float(np.sqrt(np.mean(surrogate.measured.held_out()[0] ** 2))),
+            "region_sd": float(np.sqrt(np.average(surrogate.forecast(points).epistemic, weights=weights))),
+        }
+
+    def suggestions(self, chosen: Specimens, batch: Batch) -> list[Suggestion]:
+        """Say what is known now, not what will be once the tests under way have ended."""
+        campaign = self.request.campaign
+        answers = {target: model.answers(chosen) for target, model in self.models.items()}
+        hours: list[float | None] = [None] * len(chosen)
+        if campaign.life:
+            surrogate = self.models[campaign.life].surrogate
+            hours = expected_hours(surrogate.forecast(surrogate.points(chosen)), batch.stops).tolist()
+        suggestions = []
+        for at, why in enumerate(batch.reasons):
+            predictions = {target: own[at] for target, (own, _) in answers.items()}
+            note = joint_note({target_name(campaign, t): reasons[at] for t, (_, reasons) in answers.items()})
+            stop = None if batch.stops is None or np.isinf(batch.stops[at]) else float(batch.stops[at])
+            suggestions.append(Suggestion(predictions, why, hours[at], stop, not note, note))
+        return suggestions
 
 
-def _fit_durations(request: BatchRequest, surrogate: Surrogate, points: Points) -> tuple[Bools, list[str]]:
-    fitting = np.ones(len(points), dtype=bool)
-    removals: list[str] = []
-    if has_durations(request.schema):
-        for reason, forbidden in _unfit_durations(request, surrogate.forecast(points)):
-            if count := int(np.sum(fitting & forbidden)):
-                removals.append(Note("unused", f"Left out: {count:,} ", reason, "."))
-            fitting &= ~forbidden
-    return fitting, removals
-
-
-def _scores(request: BatchRequest, surrogate: Surrogate, region: Points) -> dict[str, float]:
-    random = np.random.default_rng(request.seed)
-    points, weights = region_of_interest(surrogate, region, request.objective.long_life, random)
-    return {
-        "results": float(len(request.results)),
-        "held_out_rmse": float(np.sqrt(np.mean(surrogate.measured.held_out()[0] ** 2))),
-        "region_sd": float(np.sqrt(np.average(surrogate.forecast(points).epistemic, weights=weights))),
-    }
-
-
-def _unfit_durations(request: BatchRequest, forecast: Forecast) -> Iterator[tuple[str, Bools]]:
-    lives = from_scale(forecast.mean, "log")
+def _unfit_durations(request: BatchRequest, lives: Floats, uppers: Floats) -> Iterator[tuple[str, Bools]]:
     shortest = request.shortest or _SHORTEST
     yield (
         Message(f"predicted to last under {figure(shortest, 'h')} (", Option("shortest"), ")"),
         lives < shortest,
     )
     if request.longest:
-        uppers = from_scale(forecast.quantile(_UPPER), "log")
         yield (
             Message(f"that might outlast {figure(request.longest, 'h')} (", Option("longest"), ")"),
             uppers > request.longest,

@@ -1,52 +1,70 @@
 """What a filled sheet adds to a campaign. Nothing in doubt is stored until the user confirms it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.learning.campaign import logbook, plausibility
+from steelflow.learning.campaign.filled_sheet import Row, read_rows
 from steelflow.learning.campaign.matching import History, identify, same
-from steelflow.learning.campaign.state import HEAT, UNDER_WAY, Action, Campaign, InputValues, LogEntry, State
-from steelflow.learning.campaign.worksheet import (
-    Row,
-    describe_change,
-    read_rows,
-    show_outcome,
-    show_value,
+from steelflow.learning.campaign.space import Candidates
+from steelflow.learning.campaign.state import (
+    HEAT,
+    UNDER_WAY,
+    Action,
+    Campaign,
+    InputValues,
+    LogEntry,
+    Outcome,
+    inputs_of,
 )
+from steelflow.learning.campaign.worksheet import describe_change, show_outcome, show_value
 from steelflow.learning.settings import LEAST_RESULTS
 from steelflow.messages import Note, Option, Remedy
-from steelflow.properties import PROPERTIES
 from steelflow.steel import names
 from steelflow.tables.assumptions import is_major
 from steelflow.tables.headers import listed
 from steelflow.tables.sheet import Sheet
+from steelflow.tables.summary import counted
+from steelflow.wording import figure
+
+_STILL_LOADED = r"running|ongoing|still|in (progress|test)|on test|continuing|under ?way|started"
 
 
 @dataclass(frozen=True)
-class Recorded:
+class Recorded(Displayed):
     entries: list[LogEntry]
     changes: list[str]  # a line for each entry
     notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        return f"Recorded {counted(len(self.entries), 'test')}." if self.entries else "Nothing new."
+
+    def outline(self) -> Outline:
+        return Outline(self.summary, [*self.notes, *self.changes])
 
 
 def record(name: str, sheet: Sheet, units: dict[str, str], correct: Collection[str] = ()) -> Recorded:
     """Record all of the sheet, or none of it."""
     with logbook.opened(name, write=True) as book:
         campaign = book.read()
-        rows, unused = read_rows(sheet, campaign.schema, units)
-        recorded = changes_from(campaign, rows, set(book.candidates().ids.tolist()), correct)
+        rows, unused = read_rows(sheet, campaign, units)
+        recorded = changes_from(campaign, rows, book.candidates(), correct)
         book.add(recorded.entries)
-    kept = [f"Kept as remarks, since the model has no such input: {listed(unused)}."] * bool(unused)
-    return replace(recorded, notes=[*recorded.notes, *kept])
+    if unused:
+        recorded.notes.append(f"Kept as remarks, since the model has no such input: {listed(unused)}.")
+    return recorded
 
 
 def changes_from(
-    campaign: Campaign, rows: Sequence[Row], candidate_heats: set[str], correct: Collection[str]
+    campaign: Campaign, rows: Sequence[Row], candidates: Candidates, correct: Collection[str]
 ) -> Recorded:
     """Return what the rows add. Refuse them all if any is in doubt and `correct` does not name its test."""
-    schema, spellings = campaign.schema, plausibility.known_names(campaign, candidate_heats)
+    spellings = plausibility.known_names(campaign, set(candidates.ids.tolist()))
     rows = [replace(row, heat=plausibility.restored_heat(row.heat, spellings[HEAT])) for row in rows]
     tests, guessed = identify(campaign, rows)
     confirmed = _parts(*correct)
@@ -57,9 +75,11 @@ def changes_from(
     entries, changes, older, notes, refused = [], [], [], [], {}
     for test, row in zip(tests, rows, strict=True):
         history, forced = campaign.histories.get(test), _parts(test) <= confirmed
-        doubts = plausibility.misspellings(campaign, row, spellings)
+        doubts = plausibility.misspellings(campaign, row.fields, spellings)
+        about_stop = ""
         if history:
-            merge = _Merge(campaign, history, row, forced)
+            row, about_stop = _against_planned_stop(campaign, row, history[-1])
+            merge = _Merge(campaign, candidates, history, row, forced)
             entry, conflicts = merge.entry(), merge.conflicts
             doubts = (doubts or merge.unknown_heat()) + merge.implausible(entry)
             if merge.was_older:
@@ -68,7 +88,7 @@ def changes_from(
             refused[test] = f"{row.where}: {test} has {'; '.join(doubts)}."
             continue
         else:
-            entry, conflicts = _unplanned(campaign, test, row), []
+            entry, conflicts = _unplanned(campaign, candidates, test, row), []
             doubts += plausibility.implausible_values(campaign, entry, None)
         if not forced and (conflicts or doubts or test in guessed):
             reasons = "; ".join(conflicts + doubts) or "another result"
@@ -76,13 +96,16 @@ def changes_from(
             if test in guessed:
                 remedy = f"list {test} on the sheet too" if row.test else "give it a test id of your own"
                 refused[test] = (
-                    f"{row.where} is like {test}, which has {reasons}. If it is another test, {remedy}."
+                    f"{row.where} is like {test}, which has {reasons}. If it is another test, {remedy}: "
+                    f"as a correction it would replace {test}."
                 )
         elif history is None or entry != replace(history[-1], action=entry.action):
             entries.append(replace(entry, source=row.source))
             changes.append(describe_change(campaign, entry, history[-1] if history else None))
             if doubts:
                 notes.append(f"Taken as confirmed: {test} has {'; '.join(doubts)}.")
+            if about_stop:
+                notes.append(about_stop)
     if refused:
         named = tuple(test for test in tests if test in refused or _parts(test) <= confirmed)
         raise InputError(
@@ -91,9 +114,10 @@ def changes_from(
             "they are right, give steelflow campaign record the flag ",
             Remedy("correct", named),
         )
-    after = {entry.test: entry.state for entry in (*campaign.entries, *entries)}
-    if list(after.values()).count("done") < LEAST_RESULTS:
-        raise InputError(f"That would leave too few results of {schema.target.header!r} to fit a model.")
+    after = {entry.test: entry for entry in (*campaign.entries, *entries)}.values()
+    for target in campaign.schemas:
+        if sum(entry.outcomes[target].state == "done" for entry in after) < LEAST_RESULTS:
+            raise InputError(f"That would leave too few results of {target!r} to fit a model.")
     if older:
         notes.append(
             Note(
@@ -111,12 +135,42 @@ def _parts(*ids: str) -> set[str]:
     return {part.strip().casefold() for each in ids for part in each.split(",")} - {""}
 
 
+def _against_planned_stop(campaign: Campaign, row: Row, last: LogEntry) -> tuple[Row, str]:
+    """Return the row, as a run-out if it has reached its planned stop, and a note on how it was read."""
+    life, plan = campaign.life, campaign.suggestions.get(last.test)
+    if not (life and plan and plan.stop and life in row.outcomes) or last.outcomes[life].state == "done":
+        return row, ""
+    said, stop = row.outcomes[life], f"its planned stop of {figure(plan.stop, 'h')}"
+    if said.result is None:
+        no_hours = said.state == "stopped" and last.outcomes[life].result is None
+        return (
+            row,
+            f"{last.test} was stopped, but counts as a run-out only with its hours." if no_hours else "",
+        )
+    at_stop, unmarked = same(said.result, plan.stop), said.state == "done" and not row.status
+    if unmarked and not at_stop and said.result > plan.stop:
+        return row, f"{last.test} lasted beyond {stop}, and is taken to have ruptured."
+    if unmarked and at_stop:
+        otherwise = "If it broke just then, give it the status ruptured."
+    elif said.state == "running" and (at_stop or said.result > plan.stop):
+        if re.search(_STILL_LOADED, row.status):
+            return row, f"{last.test} is still running, though it has reached {stop}."
+        otherwise = "If it goes on, give it the status running."
+    else:
+        return row, ""
+    stopped = replace(row, outcomes=row.outcomes | {life: Outcome("stopped", said.result)})
+    return stopped, f"{last.test} has reached {stop}, and is a run-out. {otherwise}"
+
+
 class _Merge:
     """Merges one row into its test's record, and lists where the two conflict."""
 
-    def __init__(self, campaign: Campaign, history: History, row: Row, forced: bool) -> None:
+    def __init__(
+        self, campaign: Campaign, candidates: Candidates, history: History, row: Row, forced: bool
+    ) -> None:
         self.campaign, self.history, self.row, self.forced = campaign, history, row, forced
         self.first, self.last = history[0], history[-1]
+        self.candidates = candidates
         self.analysis = self._swapped_analysis()
         self.given = row.fields | self.analysis
         self.conflicts: list[str] = []
@@ -143,11 +197,9 @@ class _Merge:
         ]
         inputs = last.fields | changed
         heat = str(inputs.pop(HEAT, ""))
-        state, result = self._outcome()
+        outcomes = {target: self._outcome(target) for target in last.outcomes}
         action: Action = "corrected" if self.conflicts else "recorded"
-        return replace(
-            last, action=action, state=state, result=result, heat=heat, inputs=inputs, remarks=remarks
-        )
+        return replace(last, action=action, outcomes=outcomes, heat=heat, inputs=inputs, remarks=remarks)
 
     def implausible(self, entry: LogEntry) -> list[str]:
         schema, running = self.campaign.schema, self.last.state == "running"
@@ -171,7 +223,7 @@ class _Merge:
         ]
         if not last.heat or heat in ("", last.heat) or any(e.heat == heat for e in self.campaign.entries):
             return []
-        if not all(same(*pair) for pair in elements):
+        if heat in self.candidates.ids or not all(same(*pair) for pair in elements):
             return []
         return [f"heat {heat} in place of {last.heat}, with no analysis of its own"]
 
@@ -184,7 +236,9 @@ class _Merge:
         """Return the contents of the row's heat, where the row still shows those of the heat it replaced."""
         row = self.row
         replaced = [entry for entry in self.history if entry.heat != row.heat]
-        if not (row.heat and replaced) or not (known := _steel_of(self.campaign, row.heat, self.first.test)):
+        if not (row.heat and replaced):
+            return {}
+        if not (known := _steel_of(self.campaign, self.candidates, row.heat, self.first.test)):
             return {}
         analysis = next((entry.inputs for entry in self.history if entry.heat == row.heat), known)
         return {
@@ -195,78 +249,81 @@ class _Merge:
         }
 
     def _repeats(self, entry: LogEntry) -> bool:
-        row = self.row
-        # A table marks a stopped test as it does a running one.
-        state = row.state in (None, entry.state) or (row.state, entry.state) == ("running", "stopped")
-        result = row.result is None or same(row.result, entry.result)
-        return state and result and all(same(v, entry.fields.get(name)) for name, v in self.given.items())
+        def repeated(said: Outcome, known: Outcome) -> bool:
+            # A table marks a stopped test as it does a running one.
+            state = said.state == known.state or (said.state, known.state) == ("running", "stopped")
+            return state and (said.result is None or same(said.result, known.result))
+
+        outcomes = all(repeated(said, entry.outcomes[target]) for target, said in self.row.outcomes.items())
+        return outcomes and all(same(value, entry.fields.get(name)) for name, value in self.given.items())
 
     def _is_old_copy(self) -> bool:
         """Say whether the row is unfilled or of a known file, and only other files have overtaken it."""
-        if self._repeats(self.last) or (self.row.state and self.row.source not in self.campaign.sources):
+        if self._repeats(self.last) or (self.row.outcomes and self.row.source not in self.campaign.sources):
             return False
         for before, entry in reversed(list(pairwise(self.history))):
-            changed = (entry.state, entry.result, entry.fields) != (
-                before.state,
-                before.result,
-                before.fields,
-            )
+            changed = (entry.outcomes, entry.fields) != (before.outcomes, before.fields)
             if changed and entry.source == self.row.source:
                 return False
             if self._repeats(before):
                 return True
         return False
 
-    def _outcome(self) -> tuple[State, float | None]:
-        last, row = self.last, self.row
-        result = last.result if row.result is None or same(row.result, last.result) else row.result
-        if row.state is None or (row.state, result) == (last.state, last.result):
-            return last.state, last.result
-        if (
-            row.state == "running"
-            and last.state not in UNDER_WAY
-            and not self.forced
-            and self._has_outlived()
-        ):
-            self.was_older = result != last.result
-            return last.state, last.result
-        goes_on = last.state in (*UNDER_WAY, "stopped") and (
-            last.result is None or (result or 0) >= last.result
+    def _outcome(self, target: str) -> Outcome:
+        last, said = self.last.outcomes[target], self.row.outcomes.get(target)
+        if said is None:
+            awaited = last.state in UNDER_WAY and last.result is None
+            return Outcome(self.row.others) if awaited and self.row.others else last
+        new = (
+            replace(said, result=last.result)
+            if said.result is None or same(said.result, last.result)
+            else said
         )
-        if not goes_on or (last.state, row.state) == ("stopped", "cancelled"):
-            schema = self.campaign.schema
-            now, new = show_outcome(last.state, last.result, schema), show_outcome(row.state, result, schema)
-            self.conflicts.append(f"'{now}' recorded, not '{new}'")
-        return row.state, result
+        if new == last or last.state == "unmeasured":
+            return new
+        has_ended = last.state not in UNDER_WAY
+        if new.state == "running" and has_ended and not self.forced and self._has_outlived(target):
+            self.was_older |= new.result != last.result
+            return last
+        goes_on = last.state in (*UNDER_WAY, "stopped") and (
+            last.result is None or (new.result or 0) >= last.result
+        )
+        if not goes_on or (last.state, new.state) == ("stopped", "cancelled"):
+            now, then = (show_outcome(self.campaign, target, each) for each in (last, new))
+            self.conflicts.append(f"'{now}' recorded, not '{then}'")
+        return new
 
-    def _has_outlived(self) -> bool:
+    def _has_outlived(self, target: str) -> bool:
         """Say whether the row's running hours are an earlier stage of this test, which has since ended."""
-        hours, last = self.row.result, self.last
+        hours, last = self.row.outcomes[target].result, self.last.outcomes[target]
         if hours is None or same(hours, last.result):
             return hours is None or last.state != "done"
         if last.state == "done":
-            return last.action != "past" and hours < (last.result or 0)
-        return any(entry.state == "running" and same(hours, entry.result) for entry in self.history)
+            return self.last.action != "past" and hours < (last.result or 0)
+        stages = (entry.outcomes[target] for entry in self.history)
+        return any(stage.state == "running" and same(hours, stage.result) for stage in stages)
 
 
-def _steel_of(campaign: Campaign, heat: str, without: str) -> InputValues:
-    """Return a heat's latest analysis, and whatever else but conditions its other tests agree on."""
-    entries = [
-        e for e in campaign.entries if e.heat == heat and e.action != "suggested" and e.test != without
-    ]
-    if not entries:
-        return {}
+def _steel_of(campaign: Campaign, candidates: Candidates, heat: str, without: str) -> InputValues:
+    """Return a heat's latest analysis, and whatever else but conditions its other tests agree on.
+
+    A heat that has no test yet is known from the candidates.
+    """
+    tests = [
+        e.inputs for e in campaign.entries if e.heat == heat and e.action != "suggested" and e.test != without
+    ] or inputs_of(candidates.X[candidates.ids == heat])
     return {
         name: value
-        for name, value in entries[-1].inputs.items()
+        for name, value in (tests[-1] if tests else {}).items()
         if name not in names.CONDITIONS
-        if name in names.ELEMENTS or all(entry.inputs.get(name) == value for entry in entries)
+        if name in names.ELEMENTS or all(inputs.get(name) == value for inputs in tests)
     }
 
 
-def _unplanned(campaign: Campaign, test: str, row: Row) -> LogEntry:
-    inputs = (_steel_of(campaign, row.heat, test) if row.heat else {}) | row.inputs
-    needs, columns = PROPERTIES[campaign.schema.property_name].needs, campaign.schema.inputs
+def _unplanned(campaign: Campaign, candidates: Candidates, test: str, row: Row) -> LogEntry:
+    inputs = (_steel_of(campaign, candidates, row.heat, test) if row.heat else {}) | row.inputs
+    columns = campaign.schema.inputs
+    needs = {name for t in row.outcomes or campaign.schemas for name in campaign.schemas[t].property.needs}
     # A blank content means none, which is a slip for an element that nearly every steel so far has.
     missing = [
         column.header
@@ -280,4 +337,6 @@ def _unplanned(campaign: Campaign, test: str, row: Row) -> LogEntry:
             f"{row.where} is no test that the campaign knows, and lacks "
             f"{listed(missing or [column.header for column in columns], 20)}. Correct its id, or add those."
         )
-    return LogEntry(test, "recorded", row.state or "running", row.result, row.heat, inputs, row.remarks)
+    blank = Outcome(row.others or ("unmeasured" if row.outcomes else "running"))
+    outcomes = {target: row.outcomes.get(target, blank) for target in campaign.schemas}
+    return LogEntry(test, "recorded", outcomes, row.heat, inputs, row.remarks)

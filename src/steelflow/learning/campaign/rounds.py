@@ -1,6 +1,5 @@
-"""A campaign's rounds: beginning it, framing the request for a batch, and storing the batch."""
+"""A campaign's rounds: framing the request for a batch, and storing the batch."""
 
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,46 +7,49 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from steelflow.arrays import Bools, Ints, Labels
+from steelflow.arrays import Bools, Ints
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError, SteelflowError, WriteError
 from steelflow.learning.campaign import logbook
+from steelflow.learning.campaign.briefs import brief_sheet, remarks_on
 from steelflow.learning.campaign.matching import suggested_id
-from steelflow.learning.campaign.settings import BatchSettings, CampaignSettings
-from steelflow.learning.campaign.space import Candidates, Tell, candidates_of
+from steelflow.learning.campaign.settings import BatchSettings
+from steelflow.learning.campaign.space import Candidates
+from steelflow.learning.campaign.standing import Standing
 from steelflow.learning.campaign.state import (
     UNDER_WAY,
     Campaign,
     LogEntry,
+    Outcome,
     Round,
     Suggestion,
     frame_of,
     heat_labels,
     inputs_of,
-    past_entries,
 )
 from steelflow.learning.campaign.status import track_record
-from steelflow.learning.campaign.worksheet import ID, STATUS, new_sheet_path, work_sheet
+from steelflow.learning.campaign.worksheet import new_sheet_path, work_sheet
+from steelflow.learning.formulas import COST
 from steelflow.learning.objective import Objective
 from steelflow.learning.settings import Purpose, StrategyName, has_durations
 from steelflow.messages import Message, Note, Option, Remedy, joined
-from steelflow.sample import Sample
+from steelflow.space.cost import ROUGH_PRICES
 from steelflow.space.ranges import amount, find_input
 from steelflow.steel import names
-from steelflow.tables.headers import listed
 from steelflow.tables.heats import digests
-from steelflow.tables.table import Schema, Table
+from steelflow.tables.table import Schema
 from steelflow.tables.units import parse_quantity
 from steelflow.tables.write import write_table
 from steelflow.workspace import replacing
+
+_OBJECTIVES = ("goal", "maximise", "minimise", "window")
 
 
 @dataclass(frozen=True)
 class BatchRequest:
     """All that the choice of a batch depends on."""
 
-    schema: Schema
-    results: Sample
-    under_way: tuple[pd.DataFrame, Labels]
+    campaign: Campaign
     candidates: Candidates  # all of them, since what cannot be tested may still need predicting
     allowed: Bools
     shortest: float | None  # hours
@@ -55,16 +57,18 @@ class BatchRequest:
     strategy: StrategyName
     objective: Objective
     size: int
-    seed: int
-    round: int
     notes: tuple[str, ...]
+
+    @property
+    def round(self) -> int:
+        return len(self.campaign.rounds) + 1
 
 
 @dataclass(frozen=True)
 class Proposal:
     rows: Ints  # among the candidates; none if every test might last too long
-    suggestions: pd.DataFrame  # the fields of `Suggestion`
-    scores: dict[str, float]
+    suggestions: list[Suggestion]
+    scores: dict[str, dict[str, float]]  # by target
     notes: tuple[str, ...]
 
 
@@ -72,7 +76,7 @@ def _batch_request(campaign: Campaign, candidates: Candidates, settings: BatchSe
     schema, under_way = campaign.schema, campaign.tests(*UNDER_WAY)
     strategy, objective = _strategy_and_objective(campaign, settings)
     allowed, removals = np.ones(len(candidates), dtype=bool), []
-    for reason, forbidden in _forbidden(campaign, candidates, settings):
+    for reason, forbidden in _forbidden(campaign, candidates, settings, objective):
         if count := int(np.sum(allowed & forbidden)):
             removals.append(Message(f"{count:,} ", reason))
         allowed &= ~forbidden
@@ -81,6 +85,8 @@ def _batch_request(campaign: Campaign, candidates: Candidates, settings: BatchSe
     if size and not allowed.any():
         raise InputError("No candidate is left. ", left_out)
     notes: list[str] = [left_out] if removals else []
+    if not objective.prices and any(each.target is None and each.name == COST for each in objective.wanted):
+        notes.append(ROUGH_PRICES)
     if names.TEMPERATURE in candidates.X and not settings.above_tempering:
         tempering = candidates.X.get(names.TEMPERING_TEMPERATURE)
         if tempering is None or tempering[allowed].isna().any():
@@ -88,9 +94,7 @@ def _batch_request(campaign: Campaign, candidates: Candidates, settings: BatchSe
                 "Where a steel's tempering temperature is not known, check that its test is below it."
             )
     return BatchRequest(
-        schema,
-        results=campaign.sample(),
-        under_way=frame_of(under_way, schema),
+        campaign,
         candidates=candidates,
         allowed=allowed,
         shortest=_hours(settings.shortest, Remedy("shortest"), schema),
@@ -98,22 +102,27 @@ def _batch_request(campaign: Campaign, candidates: Candidates, settings: BatchSe
         strategy=strategy,
         objective=objective,
         size=size,
-        seed=campaign.seed,
-        round=len(campaign.rounds) + 1,
         notes=tuple(notes),
     )
 
 
 def _strategy_and_objective(campaign: Campaign, settings: BatchSettings) -> tuple[StrategyName, Objective]:
-    strategy = settings.strategy or ("optimise" if settings.goal else campaign.strategy)
-    asked = settings.model_dump(include=set(Purpose.model_fields), exclude_defaults=True)
-    objective = Purpose(**campaign.purpose.read_by(strategy) | asked).objective(campaign.schema, (strategy,))
+    """Return the batch's own, where it has them. An objective replaces all those of the campaign."""
+    strategy = settings.strategy or ("optimise" if settings.has_goal else campaign.strategy)
+    asked = {name: getattr(settings, name) for name in Purpose.model_fields}
+    asked = {name: value for name, value in asked.items() if value not in (None, {}, ())}
+    kept = campaign.purpose.read_by(strategy)
+    if asked.keys() & set(_OBJECTIVES):
+        kept = {name: value for name, value in kept.items() if name not in _OBJECTIVES}
+    if COST not in map(str.lower, Purpose(**kept | asked).names):
+        kept.pop("prices", None)
+    objective = Purpose(**kept | asked).objective(list(campaign.schemas.values()), (strategy,))
     # A grid of conditions, unlike a table of real tests, is mostly lives too short or too long to matter.
-    return strategy, objective.for_long_lives() if has_durations(campaign.schema) else objective
+    return strategy, objective.for_long_lives() if campaign.life else objective
 
 
 def _forbidden(
-    campaign: Campaign, candidates: Candidates, settings: BatchSettings
+    campaign: Campaign, candidates: Candidates, settings: BatchSettings, objective: Objective
 ) -> Iterator[tuple[str, Bools]]:
     schema, X = campaign.schema, candidates.X
     # A test counts as it was planned and as it was made. A cancelled one was turned down, so it counts too.
@@ -123,6 +132,8 @@ def _forbidden(
     keys = pd.Series(np.char.add(digests(X), heat_labels(X, candidates.ids, schema)))
     same_heat = keys.isin(np.char.add(digests(done), heats)).to_numpy()
     yield "already tested or suggested", np.where(candidates.ids == "", same_inputs, same_heat)
+    formulas = ", ".join(each.wording for each in objective.wanted if each.target is None)
+    yield f"whose composition does not suit {formulas}", ~objective.allows(X)
     for name in names.CONDITIONS:
         for end, beyond in (("min", np.less), ("max", np.greater)):
             if (text := getattr(settings, f"{end}_{name}")) is not None:
@@ -155,29 +166,16 @@ def _hours(text: str | None, option: Option, schema: Schema) -> float | None:
     return hours
 
 
-def begin(start: CampaignSettings, table: Table, tell: Tell) -> int:
-    """Store a new campaign, and return the number of its candidates."""
-    schema = table.schema
-    strategy = start.strategy or ("optimise" if start.goal else "information")
-    start.objective(schema, (strategy,))
-    if clash := [column.header for column in schema.inputs if column.header in (ID, STATUS)]:
-        raise InputError(
-            f"The work sheets have their own {listed(clash)}. Rename that column, or ", Option("drop"), " it."
-        )
-    candidates = candidates_of(start, table, tell)
-    purpose = Purpose(**start.read_by(strategy))
-    campaign = Campaign(
-        start.title, uuid.uuid4().hex, schema, strategy, purpose, start.seed, past_entries(table), []
-    )
-    logbook.create(campaign, candidates, start.model_dump(exclude_defaults=True))
-    return len(candidates)
-
-
 @dataclass(frozen=True)
-class Suggested:
+class Suggested(Displayed):
     round: int
     sheet: pd.DataFrame
     path: Path
+    brief: pd.DataFrame  # the sheet in a few columns of text
+    remarks: list[str]  # what its tests have in common, and why any is out of domain
+
+    def outline(self) -> Outline:
+        return Outline(f"Batch {self.round}", [f"Work sheet: {self.path}", *self.remarks], self.brief)
 
 
 def prepare(
@@ -202,14 +200,13 @@ def add_round(
         raise InputError(joined(" ", proposal.notes))
     number, chosen = request.round, request.candidates.take(proposal.rows)
     tests = [suggested_id(name, number, place + 1) for place in range(len(chosen))]
+    awaited = dict.fromkeys(request.campaign.schemas, Outcome("suggested"))
     entries = [
-        LogEntry(test, "suggested", "suggested", None, heat, inputs)
+        LogEntry(test, "suggested", awaited, heat, inputs)
         for test, heat, inputs in zip(tests, chosen.ids.tolist(), inputs_of(chosen.X), strict=True)
     ]
-    said = dict(
-        zip(tests, (Suggestion(**row) for row in proposal.suggestions.to_dict("records")), strict=True)
-    )
-    asked = settings.model_dump(exclude_defaults=True) | {"strategy": request.strategy}
+    said = dict(zip(tests, proposal.suggestions, strict=True))
+    asked = settings.model_dump(mode="json", exclude_defaults=True) | {"strategy": request.strategy}
     # The sheet is whole on disk before the batch is saved, and takes its name only afterwards. So a failure
     # never leaves a sheet whose ids the campaign would give out again.
     saved = False
@@ -222,8 +219,11 @@ def add_round(
                         f"Someone else has just been given batch {number}. Ask again if you need more."
                     )
                 new_sheet_path(path, force)
-                batch = Round(number, asked, proposal.scores | track_record(campaign), said)
-                sheet = work_sheet(campaign.extended(entries, batch), entries)
+                scores = {t: own | track_record(campaign, t) for t, own in proposal.scores.items()}
+                progress = Standing.of(campaign).progress() if campaign.strategy == "optimise" else {}
+                batch = Round(number, asked, scores, said, progress)
+                campaign = campaign.extended(entries, batch)
+                sheet = work_sheet(campaign, entries)
                 write_table(sheet, scratch)
                 book.add(entries, batch)
             saved = True
@@ -235,4 +235,4 @@ def add_round(
             f"Get the batch with: steelflow campaign sheet {name} ",
             Option("out", "FILE"),
         ) from error
-    return Suggested(number, sheet, path)
+    return Suggested(number, sheet, path, brief_sheet(campaign, entries), remarks_on(campaign, entries))

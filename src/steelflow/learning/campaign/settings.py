@@ -1,8 +1,8 @@
 """The settings of a campaign, and of one of its batches."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from steelflow.errors import InputError
 from steelflow.learning.settings import NamedSettings, Purpose, StrategyName
@@ -11,14 +11,25 @@ from steelflow.messages import Option, Remedy
 USUAL_BATCH = 10
 
 
-class CampaignSettings(NamedSettings):
-    """The settings of `campaign start`. Each of the `candidates` or `heats` is crossed with the `space`."""
+class CandidateSettings(BaseModel):
+    """What could be tested. Each of the `candidates`, `heats` or the `grade` is crossed with the `space`."""
 
-    strategy: StrategyName | None = None  # by default information, or optimise if there is a goal
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
     candidates: str | None = None  # the path of a table
     heats: tuple[str, ...] = ()  # ids, or "all"
+    grade: str | None = None  # with `candidates`, it gives only what they leave out
     space: dict[str, str] = Field(default_factory=dict)  # such as {"Cr": "8..12 step 0.5"}
     constraints: tuple[str, ...] = ()  # such as "Mo + 0.5 W <= 1.5"
+    decimal: Literal["point", "comma"] | None = None
+
+    @property
+    def candidate_units(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def candidate_sheet(self) -> str | None:
+        return None
 
     @field_validator("space", mode="before")
     @classmethod
@@ -32,18 +43,38 @@ class CampaignSettings(NamedSettings):
 
     @model_validator(mode="after")
     def _one_source_of_steels(self) -> Self:
-        if self.candidates and self.heats:
-            raise InputError(Remedy("candidates"), " and ", Remedy("heats"), " exclude each other; give one")
-        if not (self.candidates or self.heats or self.space):
+        for rival in ("candidates", "grade"):
+            if self.heats and getattr(self, rival):
+                raise InputError(Remedy(rival), " and ", Remedy("heats"), " exclude each other; give one")
+        if not (self.candidates or self.heats or self.grade or self.space):
             raise InputError(
-                "say what could be tested, with ",
-                Option("candidates", "TABLE"),
-                ", ",
-                Remedy("heats", ("all",)),
-                " or ",
-                Option("space", "RANGE", "COL"),
+                *("say what could be tested, with ", Option("candidates", "TABLE")),
+                *(", ", Remedy("heats", ("all",)), ", ", Option("grade", "GRADE")),
+                *(" or ", Option("space", "RANGE", "COL")),
             )
         return self
+
+
+class CampaignSettings(NamedSettings, CandidateSettings):
+    """The settings of `campaign start`. Those for reading are about the table of the tests so far."""
+
+    strategy: StrategyName | None = None  # by default information, or optimise if there is a goal
+    targets: tuple[str, ...] = ()  # to measure, besides `target` and any that the goal names
+
+
+class AdditionSettings(CandidateSettings):
+    """The settings of `campaign add`."""
+
+    units: dict[str, str] = Field(default_factory=dict)
+    sheet: str | None = None
+
+    @property
+    def candidate_units(self) -> dict[str, str]:
+        return self.units
+
+    @property
+    def candidate_sheet(self) -> str | None:
+        return self.sheet
 
 
 class BatchSettings(Purpose):

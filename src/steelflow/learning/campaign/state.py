@@ -1,6 +1,9 @@
-"""A campaign as its logbook gives it. Values are in base units: wt%, K, MPa and hours."""
+"""A campaign as its logbook gives it. Values are in base units: wt%, K, MPa and hours.
 
-from collections.abc import Sequence
+A target is known by its header. A test is one steel under one set of conditions, with an outcome for each.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from steelflow.arrays import Labels
-from steelflow.learning.settings import Purpose, StrategyName
+from steelflow.learning.results import Results
+from steelflow.learning.settings import Purpose, StrategyName, has_durations
 from steelflow.sample import Sample
 from steelflow.scale import from_scale, to_scale
 from steelflow.tables.assumptions import reference_steels
@@ -17,12 +21,24 @@ from steelflow.tables.heats import digests, identity
 from steelflow.tables.table import Column, Schema, Table
 from steelflow.tables.units import tidy
 
-State = Literal["suggested", "running", "stopped", "done", "cancelled"]
+# Only a whole test is "partly done", and only one of its several targets is "unmeasured".
+State = Literal["suggested", "running", "partly done", "stopped", "done", "cancelled", "unmeasured"]
 Action = Literal["past", "suggested", "recorded", "corrected"]
 InputValues = dict[str, float | str]  # by name; an unknown one is left out
 
 HEAT = "[heat]"  # the brackets keep it apart from any input
-UNDER_WAY: tuple[State, ...] = ("suggested", "running")
+UNDER_WAY: tuple[State, ...] = ("suggested", "running", "partly done")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    result: float | None = None  # a lower bound unless the state is done
+
+    @property
+    def counted(self) -> float | None:
+        """The result, unless the test was cancelled."""
+        return None if self.state == "cancelled" else self.result
 
 
 @dataclass(frozen=True)
@@ -31,8 +47,7 @@ class LogEntry:
 
     test: str
     action: Action
-    state: State
-    result: float | None  # a lower bound unless the test is done
+    outcomes: dict[str, Outcome]  # of every target, in the campaign's order
     heat: str  # empty where it has no id
     inputs: InputValues
     remarks: dict[str, str] = field(default_factory=dict)  # the sheet's other cells
@@ -41,26 +56,65 @@ class LogEntry:
     user: str = ""
 
     @property
+    def state(self) -> State:
+        states = {outcome.state for outcome in self.outcomes.values()}
+        if "running" not in states and "suggested" in states and states & {"done", "stopped"}:
+            return "partly done"
+        order: tuple[State, ...] = ("running", "suggested", "done", "stopped")
+        return next((state for state in order if state in states), "cancelled")
+
+    @property
+    def result(self) -> float | None:
+        """That of the first target."""
+        return next(iter(self.outcomes.values())).result
+
+    @property
+    def has_result(self) -> bool:
+        return any(outcome.counted is not None for outcome in self.outcomes.values())
+
+    @property
     def fields(self) -> InputValues:
         """The inputs, and the heat as if it were one."""
         return self.inputs | ({HEAT: self.heat} if self.heat else {})
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class Prediction:
+    """The median and the 95% interval."""
+
     predicted: float
     lower: float
     upper: float
-    hours: float | None  # expected in the furnace
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    predictions: dict[str, Prediction]  # by target
     why: str
+    hours: float | None = None  # expected in the furnace
+    stop: float | None = None  # the hours at which to stop the test if it is unbroken
+    in_domain: bool | None = None  # None in a batch from before domains were judged
+    note: str = ""  # why it is out of domain
 
 
 @dataclass(frozen=True)
 class Round:
     number: int
     request: dict[str, Any]
-    scores: dict[str, float]  # of the model that chose the batch
+    scores: dict[str, dict[str, float]]  # by target, of the models that chose the batch
     suggestions: dict[str, Suggestion]  # by test
+    progress: dict[str, float] = field(default_factory=dict)  # towards the goal, by the results before it
+    time: str = ""
+    user: str = ""
+
+
+@dataclass(frozen=True)
+class Addition:
+    """How some candidates came to the campaign. The first addition is its start."""
+
+    settings: dict[str, Any]  # as the user gave them
+    elements: list[str]  # that became inputs, since these candidates had them and the table did not
+    after_round: int
     time: str = ""
     user: str = ""
 
@@ -69,12 +123,30 @@ class Round:
 class Campaign:
     name: str
     key: str  # tells it from any other campaign of the same name
-    schema: Schema
+    schemas: dict[str, Schema]  # by target
     strategy: StrategyName
     purpose: Purpose
     seed: int
     entries: list[LogEntry]  # oldest first
-    rounds: list[Round]
+    rounds: list[Round] = field(default_factory=list)
+    additions: list[Addition] = field(default_factory=list)
+
+    @cached_property
+    def life(self) -> str | None:
+        """The target whose result is also the test's duration, if there is one."""
+        return next((target for target, schema in self.schemas.items() if has_durations(schema)), None)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The schema of the life or else of the first target, with the inputs of them all."""
+        lead = self.schemas[self.life or next(iter(self.schemas))]
+        columns = {column.header: column for column in lead.columns}
+        for column in (column for schema in self.schemas.values() for column in schema.inputs):
+            known = columns.get(column.header, column)
+            known = column if known.role == "unused" else known
+            levels = tuple(dict.fromkeys(known.levels + column.levels))
+            columns[column.header] = replace(known, levels=levels, unknown=max(known.unknown, column.unknown))
+        return replace(lead, columns=tuple(columns.values()))
 
     @cached_property
     def histories(self) -> dict[str, list[LogEntry]]:
@@ -102,25 +174,47 @@ class Campaign:
         return {name: (X[name].min(), X[name].max()) for name in X}
 
     @cached_property
-    def result_span(self) -> tuple[float, float]:
-        results = [entry.result for entry in self.tests("done", "stopped") if entry.result is not None]
-        return min(results), max(results)
+    def result_spans(self) -> dict[str, tuple[float, float]]:
+        spans = {}
+        for target in self.schemas:
+            outcomes = (entry.outcomes[target] for entry in self.tests())
+            results = [o.result for o in outcomes if o.state in ("done", "stopped") and o.result is not None]
+            spans[target] = min(results), max(results)
+        return spans
 
     def tests(self, *states: State) -> list[LogEntry]:
         """Return the latest entry of each test, or of those in these states."""
         latest = (history[-1] for history in self.histories.values())
         return [entry for entry in latest if not states or entry.state in states]
 
-    def sample(self) -> Sample:
-        """Return the results so far, lower bounds included."""
-        tests = [entry for entry in self.tests("done", "running", "stopped") if entry.result is not None]
-        X, heats = frame_of(tests, self.schema)
-        y = to_scale(np.array([entry.result for entry in tests]), self.schema.scale)
-        runout = np.array([entry.state != "done" for entry in tests], dtype=bool)
-        return Sample(X, y, heats, runout, pd.factorize(heats)[0])
+    def results(self, tests: Sequence[LogEntry] | None = None) -> Results:
+        """Return these tests as the models take them: by default, all with a result or still under way."""
+        if tests is None:
+            tests = [entry for entry in self.tests() if entry.has_result or entry.state in UNDER_WAY]
+        outcomes = [outcome for entry in tests for outcome in entry.outcomes.values()]
+        shape = len(tests), len(self.schemas)
+        values = np.array([outcome.counted for outcome in outcomes], dtype=float).reshape(shape)
+        states = np.array([outcome.state for outcome in outcomes], dtype=str).reshape(shape)
+        scales = (schema.scale for schema in self.schemas.values())
+        y = np.column_stack(list(map(to_scale, values.T, scales)))
+        runout = ~np.isnan(y) & (states != "done")
+        return Results(*frame_of(tests, self.schema), y, runout, np.isin(states, UNDER_WAY))
+
+    def sample(self, target: int = 0) -> Sample:
+        """Return one target's results so far, lower bounds included."""
+        return self.results().sample(target)
 
     def extended(self, entries: Sequence[LogEntry], batch: Round) -> "Campaign":
         return replace(self, entries=[*self.entries, *entries], rounds=[*self.rounds, batch])
+
+    def with_elements(self, elements: Collection[str]) -> "Campaign":
+        """Return the campaign with these elements as inputs too. The tests so far have none of them."""
+        columns = tuple(Column(name, name, "element", "wt%", low=0.0, high=0.0) for name in elements)
+        schemas = {
+            target: replace(schema, columns=schema.columns + columns)
+            for target, schema in self.schemas.items()
+        }
+        return replace(self, schemas=schemas)
 
 
 def frame_of(tests: Sequence[LogEntry], schema: Schema) -> tuple[pd.DataFrame, Labels]:
@@ -154,15 +248,29 @@ def inputs_of(X: pd.DataFrame) -> list[InputValues]:
     return [{name: value for name, value in row.items() if pd.notna(value)} for row in X.to_dict("records")]
 
 
-def past_entries(table: Table) -> list[LogEntry]:
-    """Return the tests that a campaign starts from, named by their lines in the table."""
-    sample = table.sample
-    results = tidy(from_scale(sample.y, table.schema.scale)).tolist()
-    ids = heat_ids(sample.heats, table.schema).tolist()
-    rows = zip(table.lines, sample.runout, results, ids, inputs_of(sample.X), strict=True)
+def past_entries(tables: Sequence[Table]) -> list[LogEntry]:
+    """Return the tests that a campaign starts from, named by their lines in the table.
+
+    `tables` are the readings of that table, one for each target.
+    """
+    joined, first = Results.of(tables), tables[0]
+    outcomes = {}
+    for table, y, runout in zip(tables, joined.y.T, joined.runout.T, strict=True):
+        results = tidy(from_scale(y, table.schema.scale)).tolist()
+        outcomes[table.schema.target.header] = [
+            Outcome("unmeasured") if np.isnan(result) else Outcome("stopped" if unbroken else "done", result)
+            for result, unbroken in zip(results, runout, strict=True)
+        ]
+    lines = np.unique(np.concatenate([table.lines for table in tables]))
+    rows = zip(lines, heat_ids(joined.heats, first.schema).tolist(), inputs_of(joined.X), strict=True)
     return [
         LogEntry(
-            f"past-{line}", "past", "stopped" if runout else "done", result, heat, inputs, source=table.source
+            f"past-{line}",
+            "past",
+            {target: own[at] for target, own in outcomes.items()},
+            heat,
+            inputs,
+            source=first.source,
         )
-        for line, runout, result, heat, inputs in rows
+        for at, (line, heat, inputs) in enumerate(rows)
     ]
