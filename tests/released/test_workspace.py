@@ -100,7 +100,8 @@ def test_a_longer_table_is_judged_against_the_champions_stored_rows(workspace):
 @pytest.mark.parametrize("name", ["p91", "gear", "plate"])
 def test_a_campaign_reads_as_it_did(name, then, assert_same):
     recorded, status = then["campaigns"][name], api.campaign_status(name)
-    assert (status.counts, status.learnt) == (recorded["counts"], recorded["learnt"])
+    learnt = [line.replace(" K.", " °C.") for line in recorded["learnt"]]  # errors are in the table's unit
+    assert (status.counts, status.learnt) == (recorded["counts"], learnt)
     for part in ("under_way", "rounds", "history"):
         assert_same(getattr(status, part), recorded[part])
     assert_same(api.campaign_sheet(name), recorded["sheet"])
