@@ -419,3 +419,55 @@ def test_the_remedies_of_a_prediction_work(table, settings):
     for remedy in caught.value.remedies[: None if len(caught.value.remedies) > 1 and "Хром" in table else 1]:
         settings = remedy.applied_to(settings)
     assert api.predict("equations", table, **settings)["predicted"].notna().all()
+
+
+@pytest.mark.parametrize("header", ["Duration (h)", "TR H", "TF_H", "DURATION H", "Standzeit [h]", "Time, h"])
+def test_the_one_time_of_a_creep_table_is_its_life(creep, read, header):
+    for target in (None, header):
+        table = read(creep.rename(columns={LIFE: header}), target=target)
+        assert table.schema.property_name == "creep"
+        assert table.sample.y == pytest.approx(np.log10(creep[LIFE]))
+
+
+def test_another_time_is_not_taken_for_a_life(creep, read):
+    for header in ("Time to 1% strain (h)", "Crack initiation (h)", "Ageing (h)"):
+        assert read(creep.rename(columns={LIFE: header}), target=header).schema.property_name == "other"
+    vague = creep.rename(columns={LIFE: "Duration (h)"})
+    for table in (
+        vague.assign(**{"Strain (%)": NOISE[0]}),
+        vague.assign(**{HARDNESS: NOISE[0]}),
+        vague.assign(**{"Duration (h)": [100, 1000] * 20}),
+        vague.drop(columns=STRESS),
+    ):
+        with pytest.raises(InputError, match="name the column to predict"):
+            read(table)
+
+
+@pytest.mark.parametrize("iron", [None, 18.0])
+def test_a_base_metal_that_is_left_out_is_the_balance(read, iron):
+    alloys = pd.DataFrame(
+        {"Ni": "bal.", "Cr": 18 + NOISE[0], "Al": 4 + NOISE[1] / 2, HARDNESS: 400 + NOISE[2]}
+    )
+    schema = read(alloys.assign(Fe=iron + NOISE[3]) if iron else alloys, target=HARDNESS).schema
+    values = {"Cr": "19", "Al": "4"}
+    query = read_inputs(None, schema, values=values | ({"Fe": "17"} if iron else {}))
+    assert query.X["Ni"][0] == (60 if iron else 77) and "Ni is the balance" in query.notes[0]
+    with pytest.raises(InputError, match="lacks 'Ni'" if iron else "lacks 'Cr'"):
+        read_inputs(None, schema, values=values if iron else {"Al": "4"})
+
+
+def test_nickel_is_not_the_balance_of_a_steel(read):
+    steels = pd.DataFrame({"Ni": 30 + NOISE[0], "Cr": 20 + NOISE[1], HARDNESS: 200 + NOISE[2]})
+    with pytest.raises(InputError, match="lacks 'Ni'"):
+        read_inputs(None, read(steels, target=HARDNESS).schema, values={"Cr": "20", "Fe": "50"})
+
+
+@pytest.mark.parametrize("header", ["Wear index", "IQ", "Loss (mg)"])
+def test_an_unfamiliar_effect_is_left_out_and_a_cause_is_kept(read, header):
+    steels = pd.DataFrame({"C": 0.3 + NOISE[0] / 15, "Mn": 1 + NOISE[1] / 5}).round(3)
+    hardness = 400 + 60 * NOISE[0] + 15 * NOISE[1] + 10 * NOISE[2]
+    effect = steels.assign(**{HARDNESS: hardness, header: 9 - 2 * NOISE[0] + NOISE[3] / 2})
+    assert unused(read(effect, target=HARDNESS)) == {header}
+    assert not unused(read(effect, target=HARDNESS, keep=[header]))
+    cause = steels.assign(**{HARDNESS: hardness + 120 * NOISE[3], header: 9 + NOISE[3]})
+    assert not unused(read(cause, target=HARDNESS))

@@ -175,8 +175,9 @@ def test_columns_that_would_cheat(creep, read):
     }
     frame = creep.assign(**cheats, **{"Yield strength (MPa)": 500 + noise, "q": -logs + 0.08 * noise})
     table = read(frame, target=LIFE)
-    assert {c.header for c in table.schema.columns if c.role == "unused"} == set(cheats)
-    assert any("'q' all but determines the target" in line for line in short_summary(table))
+    assert {c.header for c in table.schema.columns if c.role == "unused"} == {*cheats, "q"}
+    kept = short_summary(read(frame, target=LIFE, keep=("q",)))
+    assert any("'q' all but determines the target" in line for line in kept)
     assert {"CT_EL", "P1"} <= set(read(frame, target=LIFE, keep=("ct_el", "P1")).sample.X)
     tensile = read(frame.assign(**{"UTS": 700 + noise**2}), target="yield strength")
     assert "same test" in column(tensile, "UTS").reason

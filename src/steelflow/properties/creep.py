@@ -33,7 +33,7 @@ PROPERTY = Property(
         plain=f"(measured|exp|experimental)?(creep|stress)?({_RUPTURE}?(life|lifetime)|{_RUPTURE}(time|hours)"
         f"|(time|hours|life)to(creep)?{_RUPTURE})(tr|tf|tu)?|t(rupture|rup)|bruchzeit"
         "|(蠕变)?(持久|断裂|蠕变)(寿命|时间)|寿命",
-        abbreviated="t_?[rRfFu]|RT|[Tt]ime|TIME|[Hh]ours|[Dd]uration|[Tt]est (time|duration)",
+        abbreviated="RT|(?i:t_?[rfu]|(test[ _])?(time|hours|duration))",
         with_unit="t|rupture",
         derived=r"\b(lmp|larson|manson|sherby)",
     ),

@@ -113,7 +113,7 @@ def _from_format_1(old: Record) -> Record:
         case "column":
             fields["unknown"] = 0
         case "table":
-            fields["sources"] = None
+            fields |= {"sources": None, "names": None}
         case "trees":
             features, numbers = fields.pop("features"), fields.pop("numbers")
             order = level_order(features >= 0, fields.pop("children"), fields["starts"])

@@ -12,6 +12,7 @@ from steelflow.tables.heats import is_treatment
 from steelflow.tables.sheet import Sheet
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.units import convert
+from steelflow.wording import figure
 
 _NEARLY_ALL = 0.95  # an element added to this share of the training steels cannot be left out
 
@@ -91,12 +92,30 @@ def fill_omitted(
             )
         elif column.role == "condition":
             X[name] = X[name].fillna(float(convert(column.low or 0.0, column.unit, names.UNITS[name])))
-            notes.add(omitted, f"{name} {column.low:g} {column.unit}", heading="as in all training tests")
+            notes.add(
+                omitted,
+                f"{name} {figure(column.low or 0.0, column.unit, 6)}",
+                heading="as in all training tests",
+            )
         else:
             if near is None or used is None:
                 near, used = pd.factorize(nearest_steel(schema.steels, X[elements]))
             X[name] = _fill_typical(X[name], column, schema.steels, near, used, notes)
     return X
+
+
+def base_metal(schema: Schema) -> str | None:
+    """Return the element that is the balance of every training alloy, if that is not iron."""
+    if schema.steels is None:
+        return None
+    contents = schema.steels.filter(names.ELEMENTS).fillna(0.0)
+    largest = contents.assign(Fe=100 - contents.sum(axis="columns")).idxmax(axis="columns").unique()
+    return largest[0] if len(largest) == 1 and largest[0] != "Fe" else None
+
+
+def holds_iron(schema: Schema) -> bool:
+    """Tell whether the training alloys' contents leave room for more than a trace of iron."""
+    return schema.steels is None or (schema.steels.filter(names.ELEMENTS).sum(axis="columns") < 98).any()
 
 
 def guessed_cells(X: pd.DataFrame, schema: Schema, found: dict[str, Floats | pd.Series]) -> pd.DataFrame:
@@ -130,7 +149,7 @@ def _missing(sheet: Sheet, columns: list[Column]) -> InputError:
     zero = " Write 0 for an element that is really absent." if first.role == "element" else ""
     return InputError(
         f"{sheet.source} lacks {listed([column.header for column in columns], 20)}, which the model needs. "
-        "Add a column, or a flag such as ",
+        "Add a column, or give each, as in ",
         Option("values", "VALUE", first.header),
         f".{zero}",
     )
@@ -145,12 +164,12 @@ def _fill_typical(
     if is_element:
         notes.add_each(
             choices,
-            ["", *(f"{name} {v:.3g}" if v else "" for v in typical)],
+            ["", *(f"{name} {figure(v)}" if v else "" for v in typical)],
             heading="typical of similar steels",
         )
         notes.add(omitted & (typical.to_numpy() == 0)[near], name, heading="taken as 0")
         usual = typical_values(steels, name, used)
-        added = [f"{name} {value:.3g}" if value > 2 * UNSTATED.get(name, 0.0) else "" for value in usual]
+        added = [f"{name} {figure(value)}" if value > 2 * UNSTATED.get(name, 0.0) else "" for value in usual]
         notes.add_each(choices, ["", *added], heading="not assumed, though similar steels have")
     else:
         shown = typical.tolist()

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from steelflow.arrays import Floats, Ints
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.tables.options import ReadOptions
 from steelflow.tables.read import table_from_sheet
 from steelflow.tables.sheet import CellError, Sheet
+from steelflow.tables.summary import counted, outline
 from steelflow.tables.table import Table
 
 _MOST_FAULTS = 25
@@ -25,11 +27,18 @@ class Repeat:
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audit(Displayed):
     table: Table  # without the rows that have faults
     faults: tuple[str, ...]  # each would stop training
     duplicates: tuple[Repeat, ...]  # with the same result
     conflicts: tuple[Repeat, ...]  # the widest first
+
+    def outline(self) -> Outline:
+        counts = (
+            f"{counted(len(self.faults), 'fault')}, {counted(len(self.duplicates), 'set')} of duplicates "
+            f"and {len(self.conflicts):,} of conflicting repeats."
+        )
+        return outline(self.table, counts, *self.faults)
 
 
 def audit_sheet(sheet: Sheet, options: ReadOptions) -> Audit:

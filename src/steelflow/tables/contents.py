@@ -79,6 +79,13 @@ def read_contents(sheet: Sheet, headers: Sequence[Header]) -> dict[str, Content]
     }
 
 
+def read_balance(sheet: Sheet, headers: Sequence[Header], symbol: str) -> Floats:
+    """Return the wt% of the element that makes up the rest, as if a column of it said so."""
+    balance = replace(headers[0], text=f"{symbol} (the balance)", stem=symbol, meaning=symbol)
+    sheet = replace(sheet, cells=sheet.cells.assign(**{balance.text: "bal."}))
+    return read_contents(sheet, [*headers, balance])[symbol].weight
+
+
 def _marked_unknown(sheet: Sheet, header: Header, numbers: Numbers) -> Bools:
     blank = numbers.kinds == Kind.BLANK
     if not blank.any() or pd.api.types.is_numeric_dtype(sheet.cells[header.text]):
@@ -153,7 +160,7 @@ def _check_totals(sheet: Sheet, headers: dict[str, Header], weights: dict[str, F
         row = int(over.argmax())
         largest = headers[max(weights, key=lambda symbol: weights[symbol][row] * (symbol != "Fe"))]
         advice: list[Part] = [
-            " or, if a column is in ppm, add a flag such as ",
+            " or, if a column is in ppm, say so, as in ",
             Remedy("units", "ppm", largest.text),
         ]
         fault = f"brings the contents to {total[row]:.4g}%. Correct the row"

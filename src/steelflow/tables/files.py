@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from steelflow.errors import InputError
 from steelflow.messages import Option, Remedy
+from steelflow.tables.blocks import check_keys
 from steelflow.tables.grids import CellGrid, Limits, check_limit, plain_cell, text_grids
 from steelflow.tables.headers import listed
 from steelflow.tables.layout import distinct_headers, find_layout, table_rows
@@ -51,6 +52,7 @@ def iter_sheets(source: Source, sheet: str | None = None, decimal: str | None = 
             rows += len(block)
             check_limit(block.source, rows, Limits.STREAMED_ROWS, "rows")
             mark = mark or _decimal_mark(block)
+            check_keys(block)
             yield replace(block, decimal=mark)
     if not rows:
         raise InputError(f"{_name(source)} has no rows of data.")

@@ -188,7 +188,7 @@ def _with_unit(header: Header, unit: str, source: str) -> Header:
         raise InputError(
             f"{source}, column {header.text!r}: the header says {header.unit} but ",
             Option("units"),
-            f" says {unit}. Leave the flag out, or correct the header.",
+            f" says {unit}. Leave it out, or correct the header.",
         )
     meaning, sure = _meaning(header.stem, unit)
     # A symbol may well be another quantity, such as S for stress; a stress in °C is a slip.

@@ -83,13 +83,18 @@ def distinct_headers(headers: list[str]) -> list[str]:
     return list(distinct)
 
 
+def _blocks(headers: dict[int, str]) -> list[Ints]:
+    """Return the places of the columns, in the groups that empty columns part."""
+    places = np.array(list(headers))
+    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+
+
 def _side_blocks(headers: dict[int, str], filled: Bools) -> tuple[int, ...]:
     """Return the columns of each block that an empty column parts from the table, and that is no part of it.
 
     Such a block repeats the table's headers, or has other rows and nothing that is known to be an input.
     """
-    places = np.array(list(headers))
-    blocks = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+    blocks = _blocks(headers)
     ends = [np.flatnonzero(filled[:, block].any(axis=1)).max(initial=-1) + 1 for block in blocks]
     main = max(range(len(blocks)), key=lambda at: filled[:, blocks[at]].sum() / (1 + at))
     own, beside = {headers[at] for at in blocks[main]}, []
@@ -182,6 +187,7 @@ def table_rows(grid: CellGrid, layout: TableLayout, source: str, *, last: bool) 
         grid.lines[keep],
         remarks=(*layout.titles, *(" ".join(filter(None, row)) for row in _texts(cells.iloc[aside]))),
         notes=tuple(Note("unused", note) for note in notes),
+        blocks=tuple(tuple(layout.headers[at] for at in block) for block in _blocks(layout.headers)),
     )
 
 

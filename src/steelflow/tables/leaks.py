@@ -13,9 +13,13 @@ from steelflow.tables.units import convert, dimension_of
 
 SAME_TEST, OTHER_TEST = "another result of the same test", "a result of another test"
 
+SEEMS_MEASURED = "it seems to be a result, as it follows both the steel and the target"
+
 _MIN_ROWS = 8
 _MOST_ROWS = 400  # that are searched for a formula
 _SUSPICIOUS = 0.98  # rank correlation
+_FOLLOWS, _EXPLAINED = 0.6, 0.5  # a result's rank correlation with the target, and R² from the steel
+_CHOSEN = f"{vocabulary.TEST_SETTINGS}|{vocabulary.EARLIER}|{vocabulary.HEAT_TREATMENT}"
 
 
 def _test_of(header: Header) -> str | None:
@@ -100,7 +104,7 @@ def result_by_value(header: Header, values: Floats, target: Header, results: Flo
     """
     known = ~np.isnan(values)
     values, results, own = values[known], results[known], words(header.stem)
-    if len(np.unique(values)) < max(_MIN_ROWS, min(len(values) / 3, 30)) or header.meaning:
+    if not _many_valued(values) or header.meaning:
         return ""
     test, dimension = _test_of(target), dimension_of(header.unit)
     if test == "creep" and dimension in ("", "time") and not re.search(vocabulary.HEAT_TREATMENT, own):
@@ -108,10 +112,34 @@ def result_by_value(header: Header, values: Floats, target: Header, results: Flo
         follows = _rank_correlation(values, results)
         within = (hours <= results).mean() >= 0.9
         return SAME_TEST if within and follows > (0.6 if dimension else 0.9) else ""
-    chosen = re.search(f"{vocabulary.TEST_SETTINGS}|{vocabulary.EARLIER}|{vocabulary.HEAT_TREATMENT}", own)
+    chosen = re.search(_CHOSEN, own)
     if test in vocabulary.MECHANICAL and dimension in ("stress", "energy") and not chosen:
         return OTHER_TEST
     return ""
+
+
+def seems_measured(header: Header, values: Floats, results: Floats, X: pd.DataFrame) -> bool:
+    """Tell whether an unfamiliar column is an effect of the standard inputs `X`, as the target is.
+
+    A cause may follow the target just as closely, but it is chosen, so the steel does not predict it.
+    """
+    known = ~np.isnan(values)
+    values, results = values[known], results[known]
+    chosen = re.search(f"{_CHOSEN}|{vocabulary.PROCESSING}", words(header.stem))
+    if chosen or header.meaning or dimension_of(header.unit) in ("temperature", "time") or X.empty:
+        return False
+    if not _many_valued(values) or not abs(_rank_correlation(values, results)) > _FOLLOWS:
+        return False
+    ranks = X[known].assign(**{"": values}).rank().fillna((len(values) + 1) / 2)
+    # What describes a heat is repeated with each of its tests, and counts once.
+    *terms, own = ranks.drop_duplicates("").to_numpy().T
+    spare, ones = len(own) - len(terms) - 1, np.ones(len(own))
+    left = (_unexplained(own, [ones, *terms]) / _unexplained(own, [ones])) ** 2
+    return spare >= _MIN_ROWS and 1 - left * (len(own) - 1) / spare > _EXPLAINED
+
+
+def _many_valued(values: Floats) -> bool:
+    return len(np.unique(values)) >= max(_MIN_ROWS, min(len(values) / 3, 30))
 
 
 def _rank_correlation(first: Floats, second: Floats) -> float:

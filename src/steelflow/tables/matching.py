@@ -61,7 +61,7 @@ def match_columns(
         if name in inputs and inputs.pop(name).text in sheet.typed_in:
             raise InputError(
                 Option("values"),
-                f" cannot give the {name} here: this command works it out or has its own flag.",
+                f" cannot give the {name} here: it is worked out, or has an option of its own.",
             )
     heat = _heat_column(headers, schema)
     others = [header for header in free if header.meaning in names.ELEMENTS]

@@ -13,8 +13,16 @@ from steelflow.messages import Option, Remedy
 from steelflow.steel import names
 from steelflow.steel.grades import grade_named
 from steelflow.tables import vocabulary
-from steelflow.tables.assumptions import RESIDUAL, RowNotes, fill_omitted, guessed_cells, is_major
-from steelflow.tables.contents import CONVENTIONS, merge_atomic_copies, read_contents
+from steelflow.tables.assumptions import (
+    RESIDUAL,
+    RowNotes,
+    base_metal,
+    fill_omitted,
+    guessed_cells,
+    holds_iron,
+    is_major,
+)
+from steelflow.tables.contents import CONVENTIONS, merge_atomic_copies, read_balance, read_contents
 from steelflow.tables.files import Source, iter_sheets, read_sheet
 from steelflow.tables.formulas import expand_formulas
 from steelflow.tables.graded import grade_note, grade_ranges, middles
@@ -84,7 +92,7 @@ def iter_inputs(
 def _single_steel(described: bool, sheet: str | None) -> Sheet:
     if not described:
         raise InputError(
-            "Give a table, or one steel with flags such as ",
+            "Give a table, or the values of one steel, as in ",
             Option("values", 0.4, "C"),
             " ",
             Option("values", 0.8, "Mn"),
@@ -177,6 +185,13 @@ def _query(
             if c.role == "element" and name not in found
         }
     weights = {symbol: content.weight for symbol, content in contents.items() if symbol not in columns}
+    base = base_metal(schema)
+    if base and base not in (*found, *supplied) and contents and not formula and grade is None:
+        # Iron is no input, so only a stated content of it, or alloys that have none, settles the balance.
+        irons = [header for header in matches.other_elements if header.meaning == "Fe"]
+        if irons or not holds_iron(schema):
+            found[base] = read_balance(sheet, [*elements, *matches.other_elements], base)
+            notes.add(np.ones(len(sheet), dtype=bool), f"{base} is the balance")
     ranges = {}
     if grade is not None:
         named = grade_named(grade)

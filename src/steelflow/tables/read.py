@@ -15,6 +15,7 @@ from steelflow.scale import to_scale
 from steelflow.steel import names
 from steelflow.tables import vocabulary
 from steelflow.tables.assumptions import reference_steels
+from steelflow.tables.blocks import check_blocks
 from steelflow.tables.contents import merge_atomic_copies
 from steelflow.tables.files import Source, read_sheet
 from steelflow.tables.formulas import expand_formulas
@@ -30,11 +31,13 @@ from steelflow.tables.inputs import (
 )
 from steelflow.tables.leaks import (
     OTHER_TEST,
+    SEEMS_MEASURED,
     all_but_determines,
     is_derived,
     leak_by_name,
     leak_by_value,
     result_by_value,
+    seems_measured,
 )
 from steelflow.tables.numbers import Kind, cell_kinds, scan_numbers
 from steelflow.tables.options import ReadOptions
@@ -49,7 +52,9 @@ from steelflow.tables.runouts import read_runouts, runout_column, split_runout
 from steelflow.tables.sheet import Sheet, name_rows
 from steelflow.tables.table import Column, Role, Schema, Table
 from steelflow.tables.target import (
+    TAKEN_FOR_LIFE,
     Target,
+    as_creep_life,
     check_assumed_hours,
     check_temperature_unit,
     choose_target,
@@ -78,7 +83,7 @@ def table_from_sheet(sheet: Sheet, options: ReadOptions) -> Table:
         for text, header in headers.items()
         if flags.get(text, "keep") in _INPUTS
     }
-    notes = list(sheet.notes)
+    notes, given = list(sheet.notes), sheet
 
     # Rows without a target go first, so that nothing else in them can stop the run.
     rows = np.arange(len(sheet))
@@ -93,6 +98,8 @@ def table_from_sheet(sheet: Sheet, options: ReadOptions) -> Table:
     remarks: list[str] = []
     if options.property != other.PROPERTY.name:
         sheet, goal, remarks = unlog_life(sheet, goal, candidates)
+        if not goal.meaning and (life := as_creep_life(goal, candidates)):
+            goal, remarks = life, [] if options.property else [TAKEN_FOR_LIFE]
     kind = PROPERTIES[options.property] if options.property else infer_property(goal, candidates)
     candidates = supply_needs(sheet, candidates, kind)
     for header in (
@@ -157,6 +164,7 @@ def table_from_sheet(sheet: Sheet, options: ReadOptions) -> Table:
             "; ", (Message(f"{c.header!r} is ", c.reason) for c in schema.columns if c.role == "unused")
         )
         raise InputError(f"{sheet.source} has no column to predict from. ", left_out or "Add one", ".")
+    check_blocks(given, schema, headers | free, flags)
     values = {column.header: cells for column, cells in inputs}
     X = pd.DataFrame({column.name: values[column.header] for column in schema.inputs})
     heats = _heats(sheet, jobs.get("heat"), X[identity(schema.inputs)])
@@ -168,6 +176,8 @@ def table_from_sheet(sheet: Sheet, options: ReadOptions) -> Table:
     table = Table(
         sheet.source, schema, sample, rows, sheet.lines, folds, fold_names=fold_names, sources=sources
     )
+    if label := next((h for h in headers.values() if h.meaning == vocabulary.LABEL), None):
+        table = replace(table, names=given.ids(label.text)[rows])
     check_temperature_unit(table, target.values)
     return replace(table, notes=(*notes, *doubts(table, target.values)))
 
@@ -252,7 +262,10 @@ def _read_inputs(
             header, values = by_text[column.header], np.asarray(cells)
             leak = leak_by_value(values, target.values, temperature)
             leaks[header.text] = leak = leak or result_by_value(header, values, target.header, target.values)
-            if leak or is_derived(header, values, standard):
+            derived = not leak and is_derived(header, values, standard)
+            if not (leak or derived) and seems_measured(header, values, target.values, standard):
+                leak = SEEMS_MEASURED
+            if leak or derived:
                 reason = unless_kept(
                     "leak" if leak else "unused", leak or "follows from the other inputs", header
                 )

@@ -29,6 +29,7 @@ class Sheet:
     notes: tuple[str, ...] = ()  # what was skipped
     typed_in: tuple[str, ...] = ()  # headers of typed values, which are not in the file
     labels: tuple[str, ...] = ()  # headers of the columns that a DataFrame declares to be categories
+    blocks: tuple[tuple[str, ...], ...] = ()  # the headers, in the groups that empty columns part
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -3,7 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
+from steelflow.display import Outline
 from steelflow.messages import Message, notes_in
 from steelflow.tables.table import Column, Table
 
@@ -16,7 +18,11 @@ def span(column: Column) -> str:
     """Describe the range of a numeric column in the user's unit, or the levels of a category."""
     if column.levels:
         return ", ".join(column.levels[:6]) + (", ..." if len(column.levels) > 6 else "")
-    return "" if column.low is None else f"{column.low:g} to {column.high:g}"
+    return "" if column.low is None else " to ".join(map(_plain, (column.low, column.high)))
+
+
+def _plain(value: float | None) -> str:
+    return np.format_float_positional(value or 0.0, 6, fractional=False, trim="-")
 
 
 def _with_unit(column: Column) -> str:
@@ -46,6 +52,14 @@ def short_summary(table: Table) -> list[str]:
     if used := [f"{jobs[c.role]} from {c.header!r}." for c in schema.columns if c.role in jobs]:
         lines.append(" ".join(used))
     return [*lines, *remarks(table)]
+
+
+def outline(table: Table, *first: str) -> Outline:
+    """Return what a notebook shows of a table, with any `first` lines."""
+    rows = [(c.header, c.role, c.unit, span(c), c.blanks or "") for c in table.schema.columns]
+    columns = pd.DataFrame(rows, columns=["column", "role", "unit", "range", "blanks"])
+    title, target = headline(table)
+    return Outline(title, [*first, target, *remarks(table)], columns)
 
 
 def remarks(table: Table) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steelflow.arrays import Floats, Ints, Labels
+from steelflow.display import Displayed, Outline
 from steelflow.properties import Property, property_named
 from steelflow.sample import Sample
 from steelflow.scale import Scale, from_scale, to_scale
@@ -94,7 +95,7 @@ class Schema(Storable, tag="schema"):
 
 
 @dataclass(frozen=True)
-class Table(Storable, tag="table"):
+class Table(Storable, Displayed, tag="table"):
     """A training table. Rows without a target are not in `sample`."""
 
     source: str  # the file's or the catalogue's name, for messages
@@ -107,6 +108,12 @@ class Table(Storable, tag="table"):
     credit: str = ""
     fold_names: tuple[str, ...] = ()  # the label of each fold; empty where the labels are whole numbers
     sources: Labels | None = None  # each row's source or laboratory, or "" where its cell is blank
+    names: Labels | None = None  # of each row's steel, likewise
+
+    def outline(self) -> Outline:
+        from steelflow.tables.summary import outline  # which imports this module
+
+        return outline(self)
 
 
 @dataclass(frozen=True)

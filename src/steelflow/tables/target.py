@@ -1,5 +1,6 @@
 """Choosing the target and its property, reading its cells, and checking them against that property."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 from steelflow.arrays import Bools, Floats
 from steelflow.errors import InputError
 from steelflow.messages import Note, Option, Remedy
-from steelflow.properties import PROPERTIES, Doubt, Property, other
+from steelflow.properties import PROPERTIES, Doubt, Property, creep, other
 from steelflow.scale import Scale
 from steelflow.steel import names
+from steelflow.tables import vocabulary
 from steelflow.tables.assumptions import RESIDUAL
 from steelflow.tables.headers import Header, is_result, listed, parse_header, squeezed, unlogged, words
 from steelflow.tables.inputs import assumed_unit
@@ -28,6 +30,9 @@ from steelflow.wording import figure
 
 _DECADES = 2  # a positive target that spans this many is modelled in logarithms
 _LONGEST_LIFE = 400_000.0  # h
+TAKEN_FOR_LIFE = Note(
+    "assumed", "taken for the time to rupture; if it is another time, add ", Remedy("property", "other")
+)
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,9 @@ def choose_target(sheet: Sheet, headers: dict[str, Header], options: ReadOptions
     wanted = PROPERTIES[options.property] if options.property else other.PROPERTY
     named = wanted is not other.PROPERTY
     found = [h for h in headers.values() if (h.property is wanted if named else h.property)]
-    found = [h for h in found if h.sure] or [
-        h for h in found if named or _is_creep_life(h, [*headers.values()])
-    ]
+    found = [h for h in found if h.sure] or (found if named else [])
+    if not found and (wanted.is_duration or not named):
+        found = _likely_lives(sheet, [*headers.values()])
     if not named:
         results = [h for h in headers.values() if h.property or is_result(h)]
         found = [h for h in found if len(results) == 1 or not (h.property and h.property.headers.tentative)]
@@ -66,10 +71,27 @@ def choose_target(sheet: Sheet, headers: dict[str, Header], options: ReadOptions
     return found[0]
 
 
-def _is_creep_life(header: Header, others: list[Header]) -> bool:
-    """Return whether a symbol such as tr is plainly a life, by its unit and by the table's other columns."""
-    is_symbol = len(header.stem) <= 3 and dimension_of(header.unit) == "time"
-    return is_symbol and infer_property(header, others).is_duration
+def as_creep_life(header: Header, others: list[Header]) -> Header | None:
+    """Return a time beside a test's temperature and stress as a life, unless its name says otherwise."""
+    if not header.meaning:
+        if re.search(f"{vocabulary.OTHER_TIMES}|{vocabulary.HEAT_TREATMENT}", words(header.stem)):
+            return None
+        header = replace(header, meaning=creep.PROPERTY.name, sure=False)
+    return (
+        header if dimension_of(header.unit) == "time" and infer_property(header, others).is_duration else None
+    )
+
+
+def _likely_lives(sheet: Sheet, headers: list[Header]) -> list[Header]:
+    """Return the times that may be the result of a creep test. A symbol such as tr needs no more evidence."""
+    times = [header for header in headers if as_creep_life(header, headers)]
+    if symbols := [header for header in times if header.meaning and len(header.stem) <= 3]:
+        return symbols
+    # Beside a strain or a hardness, a time is as likely to be when that was read.
+    stems = [words(h.stem) for h in headers if is_result(h) or re.search("strain|creep$", words(h.stem))]
+    if not all(re.search(vocabulary.RESULTS["creep"], stem) for stem in stems):
+        return []
+    return [h for h in times if 2 * sheet.cells[h.text].nunique() > sheet.cells[h.text].count()]
 
 
 def unlog_life(sheet: Sheet, header: Header, others: list[Header]) -> tuple[Sheet, Header, list[str]]:

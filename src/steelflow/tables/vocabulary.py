@@ -134,6 +134,7 @@ RESULTS = {
     "hardness": _HARDNESS,
     "tensile": rf"{_DUCTILITY}|yield|proof|tensile( strength| stress|$)|ultimate"
     r"|festigkeit|streckgrenze|dehngrenze|(compressive|fracture) (strength|strain)|屈服|抗拉"
+    r"|\b[nr] value\b|hardening (exponent|coefficient|index)|lankford|hole expansion"
     r"|\b(u?ts|ys|rm|re[hl]?|rp ?0 ?2|te|ue|a5|a50|a80|agt)\b|^σ ?(y|b|s|u|uts|0 2)$",
     "impact": r"charpy|impact|\b(cvn|k[uv]2?|kc[uv]|dbtt|fatt)\b|absorbed energy|lateral expansion"
     r"|shear area|冲击|toughness|\bk ?[i1] ?c\b|kerbschlag",
@@ -154,6 +155,12 @@ EARLIER = (
     r"|^quench(ed)? (hardness|h[rvb])|\baq\b|asquenched|淬火硬度|淬火态"
 )
 CONDITION_WORDS = r"\btest (temp|speed|direction)|orientation"
+PROCESSING = r"roll|forg|draw|swag|cold|work|pre ?strain|reduction|deform|passes|weld|feed|power|current|dose"
+# What a time beside a temperature and a stress may be, other than a rupture life.
+OTHER_TIMES = (
+    r"\d|strain|tertiary|secondary|primary|onset|start|crack|initiat|incubat|relax|expos|hold|dwell|soak"
+    r"|\bage|service|cycle|fatigue|scc|corros|oxid|heating"
+)
 LOADS = "pressure|input|laser|applied|amplitude"
 # How a mechanical test is made, as against what it gives.
 TEST_SETTINGS = (
