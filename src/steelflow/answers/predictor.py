@@ -39,7 +39,7 @@ class BasePredictor(ABC):
         probabilities, places = np.unique([central(level), central(LEVEL)], return_inverse=True)
         quantiles, usual = self.quantiles(query, probabilities)[:, places].swapaxes(0, 1)
         in_domain, reasons = self._assess(query, usual)
-        possible = quantiles[:, 1] > self.schema.least
+        possible = self._is_possible(usual)
         lower, median, upper = self.in_unit(quantiles, output_unit).T
         floored = note_where(~possible, Note("domain", self._floor_note()))
         notes = note_column(
@@ -51,7 +51,7 @@ class BasePredictor(ABC):
 
     def in_domain(self, query: Query, interval: Floats) -> Bools:
         """Judge as `predict` does, given the quantiles of `central(LEVEL)`."""
-        return self._assess(query, interval)[0] & (interval[:, 1] > self.schema.least)
+        return self._contains(query, interval) & self._is_possible(interval)
 
     def quantiles(self, query: Query, probabilities: Floats) -> Floats:
         """Return (n, probabilities) on the modelling scale, none below the least possible value."""
@@ -84,6 +84,13 @@ class BasePredictor(ABC):
     @abstractmethod
     def _assess(self, query: Query, interval: Floats) -> tuple[Bools, list[str]]:
         """Return whether each row is in domain, and its note, given its median and 95% interval (n, 3)."""
+
+    def _contains(self, query: Query, interval: Floats) -> Bools:
+        """Do `_assess` without the notes."""
+        return self._assess(query, interval)[0]
+
+    def _is_possible(self, interval: Floats) -> Bools:
+        return interval[:, 1] > self.schema.least
 
     def _floor_note(self) -> str:
         return "the model falls below the least possible value"
@@ -138,10 +145,17 @@ class Predictor(BasePredictor, Storable, tag="predictor"):
     def _guess_errors(self) -> dict[tuple[str, bool], Floats]:
         return {}
 
+    def _contains(self, query: Query, interval: Floats) -> Bools:
+        covered = self.domain.covers(query, interval[:, 1]) & self.model.in_range(query.X)
+        return covered & ~self._is_too_wide(interval)
+
+    def _is_too_wide(self, interval: Floats) -> Bools:
+        return np.asarray(np.ptp(interval, axis=1) > self.domain.widest)
+
     def _assess(self, query: Query, interval: Floats) -> tuple[Bools, list[str]]:
         in_domain, reasons = self.domain.assess(query, interval[:, 1])
         in_range, guessed = self.model.in_range(query.X), RowNotes(len(interval))
-        too_wide = in_domain & in_range & (np.ptp(interval, axis=1) > self.domain.widest)
+        too_wide = in_domain & in_range & self._is_too_wide(interval)
         headers = {column.name: column.header for column in self.schema.inputs}
         for name, rows, errors in self._guesses(query):
             guessed.add(rows & errors.any(), headers[name], "guess", "the interval is wider for lack of")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -70,6 +71,11 @@ class Domain(Storable, tag="domain"):
             usual = max(usual, 2 * np.quantile(np.abs(out_of_fold - self.sample.y)[seen], 0.95))
         return replace(self, widest=max(_USUAL_WIDTHS * usual, np.quantile(widths, 1 - _LONELY_SHARE)))
 
+    @property
+    def usual_width(self) -> float:
+        """Return the width of the model's 95% interval for an ordinary new steel, or a little more."""
+        return self.widest / _USUAL_WIDTHS
+
     def assess(self, query: Query, predicted: Floats) -> tuple[Bools, list[str]]:
         """Return whether each row is in domain, and why not. `predicted` is on the modelling scale."""
         reasons = RowNotes(len(query.X))
@@ -84,7 +90,14 @@ class Domain(Storable, tag="domain"):
 
     def contains(self, X: pd.DataFrame, predicted: Floats) -> Bools:
         """Do `assess` without the reasons, for rows that have just the schema's inputs."""
-        return ~np.asarray(np.any([rows for rows, _ in self._faults(X, X[[]], predicted)], axis=0))
+        return self._passes(X, X[[]], predicted)
+
+    def covers(self, query: Query, predicted: Floats) -> Bools:
+        """Do `assess` without the reasons."""
+        return self._passes(query.X, query.other_elements, predicted)
+
+    def _passes(self, X: pd.DataFrame, other_elements: pd.DataFrame, predicted: Floats) -> Bools:
+        return ~np.asarray(np.any([rows for rows, _ in self._faults(X, other_elements, predicted)], axis=0))
 
     def nearest(self, query: Query, count: int) -> pd.DataFrame:
         """Return the `count` nearest tested steels of each query row, in the user's headers and units.
@@ -145,15 +158,24 @@ class Domain(Storable, tag="domain"):
 
     def _input_faults(self, X: pd.DataFrame) -> Iterator[_Fault]:
         for column in self.schema.inputs:
-            tested, asked = self.sample.X[column.name].dropna(), X[column.name]
-            if column.role == "element":
-                tested = tested[~far_from_rest(tested.to_numpy(), "wt%")]  # a typo must not stretch the range
-                yield asked.isna().to_numpy(), f"{column.header} is unknown"
+            asked = X[column.name]
             if column.role == "category":
-                unseen = (asked.notna() & ~asked.isin(tested.unique())).to_numpy()
+                unseen = (asked.notna() & ~asked.isin(self.sample.X[column.name].unique())).to_numpy()
                 yield unseen, f"{column.header} has a value that no tested steel has"
-            elif len(tested):
-                yield from _range_faults(column, asked.to_numpy(dtype=float), tested.min(), tested.max())
+                continue
+            values = asked.to_numpy(dtype=float)
+            if column.role == "element":
+                yield np.isnan(values), f"{column.header} is unknown"
+            if limits := self._limits.get(column.name):
+                low, high, tested = limits
+                yield values < low, f"{column.header} is below the tested range ({tested})"
+                yield values > high, f"{column.header} is above the tested range ({tested})"
+
+    @cached_property
+    def _limits(self) -> dict[str, tuple[float, float, str]]:
+        numbers = (column for column in self.schema.inputs if column.role != "category")
+        tested = {column: self.sample.X[column.name].dropna().to_numpy(dtype=float) for column in numbers}
+        return {column.name: _limits_of(column, values) for column, values in tested.items() if len(values)}
 
     def _other_element_faults(self, elements: pd.DataFrame) -> Iterator[_Fault]:
         for element in elements:
@@ -179,7 +201,11 @@ class Domain(Storable, tag="domain"):
         yield below, _quoting(sentence, user_values(stress, known.lowest_stress[below]), stress.unit)
 
 
-def _range_faults(column: Column, values: Floats, low: float, high: float) -> Iterator[_Fault]:
+def _limits_of(column: Column, values: Floats) -> tuple[float, float, str]:
+    """Return the ends of an input's domain, and its tested range in words."""
+    if column.role == "element":
+        values = values[~far_from_rest(values, "wt%")]  # a typo must not stretch the range
+    low, high = values.min(), values.max()
     ends = user_values(column, [low, high])
     tested = figure(ends[1], user_unit(column), digits=4)
     tested = f"{figure(ends[0], digits=4)} to {tested}" if low < high else f"always {tested}"
@@ -188,8 +214,7 @@ def _range_faults(column: Column, values: Floats, low: float, high: float) -> It
         residual = RESIDUAL.get(column.name, 0.0)
         low, high = (0.0 if low <= residual else low), max(high, residual)
     slack = 1e-9 * max(abs(low), abs(high))  # for the rounding of a change of units
-    yield values < low - slack, f"{column.header} is below the tested range ({tested})"
-    yield values > high + slack, f"{column.header} is above the tested range ({tested})"
+    return low - slack, high + slack, tested
 
 
 def _quoting(sentence: str, values: Floats, unit: str) -> tuple[Ints, list[str]]:

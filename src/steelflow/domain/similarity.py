@@ -130,9 +130,13 @@ def distinct_rows(matrix: Floats) -> tuple[Ints, Ints]:
 def _curved(X: pd.DataFrame) -> pd.DataFrame:
     """Take contents as square roots, since the first per cent does most, with all residual levels alike."""
     curved = {}
-    for name in X:
+    for name, column in X.items():
         if name in names.ELEMENTS:
-            curved[name] = np.sqrt(X[name].clip(lower=names.RESIDUAL_LIMITS.get(name, 0.0)))
+            curved[name] = np.sqrt(
+                np.maximum(column.to_numpy(dtype=float), names.RESIDUAL_LIMITS.get(name, 0.0))
+            )
         elif name in _LOGARITHMIC:
-            curved[name] = np.log10(X[name].clip(lower=0.01))
-    return X.assign(**curved)
+            curved[name] = np.log10(np.maximum(column.to_numpy(dtype=float), 0.01))
+        else:
+            curved[name] = column
+    return pd.DataFrame(curved, X.index)
