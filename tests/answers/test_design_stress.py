@@ -95,6 +95,9 @@ def test_the_extrapolation_is_graded(formula, grade):
     )
     assert "a slight extrapolation to 1.1 times" in answer["note"][1]
     assert "an extreme extrapolation to 59 times" in answer["note"][4]
+    alloyed = api.strength(flat, temperature="600C", hours=4 * longest, values={"Co": 5})
+    assert alloyed["extrapolation"][0] == "untested" and "far" not in alloyed["note"][0]
+    assert "untested steel or temperature, also an extrapolation to 4 times" in alloyed["note"][0]
     steep = formula(tests, lambda X: np.log10(longest) - np.log10(X["stress"] / lowest))
     answer = api.strength(steep, temperature="600C", hours=longest * np.array([1.05, 1.4]))
     assert answer["extrapolation"].tolist() == ["slight", "far"] and "29% below" in answer["note"][1]

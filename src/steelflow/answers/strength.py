@@ -46,6 +46,7 @@ _WORDING = {
     "moderate": "an extrapolation",
     "far": "a far extrapolation",
     "extreme": "an extreme extrapolation",
+    "untested": "for an untested steel or temperature, also an extrapolation",
 }
 
 
@@ -236,15 +237,15 @@ def _extrapolation(
     times, share = hours / longest, stress / tested.lowest_stress
     within = [(times <= most + 1e-9) & (share >= least - 1e-9) for most, least in EXTRAPOLATIONS.values()]
     grades = np.select(within, list(EXTRAPOLATIONS), "extreme")
+    # With the time and the stress brought back among the tests, any fault that is left is of another kind.
+    nearest = with_inputs(query, {STRESS: np.maximum(stress, tested.lowest_stress)})
+    grades = np.where(predictor.domain.covers(nearest, np.full(len(stress), np.nan)), grades, "untested")
     notes = []
-    for grade, factor, low, test in zip(grades, times, share, longest, strict=True):
+    for grade, factor, low, test, inside in zip(grades, times, share, longest, within[0], strict=True):
         reaches = (
             [f"{figure(factor)} times the longest nearby test ({figure(test, 'h')})"] if factor > 1 else []
         )
         reaches += [f"{figure(100 * (1 - low), digits=2)}% below the lowest nearby stress"] if low < 1 else []
-        silent = grade == "none" or np.isnan(low)
+        silent = inside or np.isnan(low)
         notes.append("" if silent else Note("info", f"{_WORDING[grade]} to {' and '.join(reaches)}"))
-    # With the time and the stress brought back among the tests, any fault that is left is of another kind.
-    nearest = with_inputs(query, {STRESS: np.maximum(stress, tested.lowest_stress)})
-    covered = predictor.domain.assess(nearest, np.full(len(stress), np.nan))[0]
-    return np.where(np.isnan(stress), "", np.where(covered, grades, "untested")), notes
+    return np.where(np.isnan(stress), "", grades), notes
