@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from steelflow.answers.design.joint_model import JointModel
 from steelflow.answers.design.proposals import CANDIDATE, Design, propose
 from steelflow.answers.design.quantities import (
     DerivedQuantity,
@@ -124,7 +125,8 @@ def design(
         steels = _candidates(candidates, list(quantities.values()), typed, {**asking, "values": None}, notes)
     named = grade_named(grade) if grade and steels is None else None
     space = DesignSpace.read(trained, values, _listed(constraints), named, steels)
-    found = propose(DesignProblem(space, goals, quantities, chance, extrapolate), count, seed, notes)
+    problem = DesignProblem(space, goals, quantities, chance, extrapolate, JointModel.of(quantities, seed))
+    found = propose(problem, count, seed, notes)
     if file:
         from steelflow.report.design import design_chart
 

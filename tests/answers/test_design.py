@@ -6,8 +6,11 @@ import pytest
 from scipy import optimize, stats
 
 from steelflow import api
+from steelflow.answers.design.joint_model import JointModel
+from steelflow.answers.design.quantities import Predicted
 from steelflow.api import designing
 from steelflow.errors import InputError
+from steelflow.space.goals import MEDIAN
 
 RANGES = {"C": (0.1, 0.5), "Mn": (0.4, 1.6), "Cr": (0, 3), "Ni": (0, 4), "Mo": (0, 1), "V": (0, 0.3)}
 TEMPER = "Tempering temperature (°C)"
@@ -86,17 +89,42 @@ def test_an_addition_that_does_nothing_is_left_out(models):
     assert found["V"][0] < 0.01
 
 
-def test_the_chance_is_discounted_far_from_the_tests(models, tests):
-    near = tests.iloc[[0], :7]
-    far = pd.DataFrame([[0.1, 0.4, 0, 0, 0, 0, 500]], columns=near.columns)
-    chances = []
-    for steel in (near, far):
-        limit = api.predict(models["cv"], steel, level=0.8)["lower"].iloc[0]
-        found = api.design(
-            require=f"cv >= {limit}", candidates=steel, chance=0, extrapolate=True, models=models
+def test_a_model_that_levels_off_is_not_believed_against_its_tests(models, formula, tests):
+    table = tests.drop(columns="Yield strength (MPa)")
+    level = formula(table, lambda X: np.maximum(toughness(X), 78), 5, target="Charpy energy", scale="linear")
+    values = PLAIN | {"Ni": "1..3"}
+    found = api.design(maximise="ys", require="cv >= 70", values=values, models=models | {"cv": level})
+    assert len(found.steels) and toughness(found.steels).between(70, 100).all()
+
+
+def test_a_well_tested_strength_corrects_a_seldom_tested_toughness(formula):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.uniform(0, 2, (400, 4)), columns=["Mn", "Cr", "Ni", "Mo"]).round(2)
+    strong = 900 + 200 * X.Mo * X.Cr * np.sin(2 * X.Mn) + 100 * X.Ni**2
+    tough = 200 - 0.1 * strong
+    quantities = {
+        name: Predicted(formula(X[:rows].assign(Y=(truth + noise)[:rows]), len, target="Y").predictor)
+        for name, truth, rows, noise in (
+            ("strong", strong, 200, random.normal(0, 10, 400)),
+            ("tough", tough, 25, random.normal(0, 2, 400)),
         )
-        chances.append(found.proposals["chance"][0])
-    assert chances[0] == pytest.approx(0.9) and 0.5 < chances[1] < 0.88
+    }
+    alone, joint = (
+        JointModel.of(each, 0).quantiles(X[200:])["tough"]
+        for each in ({"tough": quantities["tough"]}, quantities)
+    )
+    errors = [np.abs(each[:, MEDIAN] - tough[200:]).mean() for each in (alone, joint)]
+    assert errors[1] < errors[0] / 3
+    measured = tough[200:] + random.normal(0, 2, 200)
+    assert 0.85 < measured.between(joint[:, MEDIAN - 8], joint[:, MEDIAN + 8]).mean()
+
+
+def test_without_a_second_model_the_spread_grows_far_from_the_tests(models):
+    near = models["cv"].predictor.domain.sample.X[:1]
+    X = pd.concat([near, near.assign(C=0.1, Mn=0.4, Cr=0, Ni=0, Mo=0, V=0.6)], ignore_index=True)
+    quantity = Predicted(models["cv"].predictor)
+    widths = np.ptp(quantity.widened(X, quantity.forecast(X).quantiles), axis=1)
+    assert widths[0] == pytest.approx(30) and widths[1] > 35
 
 
 def test_the_nearest_tested_steel_is_a_line_of_the_table(strongest, tests):

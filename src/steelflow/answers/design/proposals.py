@@ -8,7 +8,13 @@ import pandas as pd
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from steelflow.answers.design.quantities import query_of
-from steelflow.answers.design.search import BROKEN_CONSTRAINT, OUT_OF_DOMAIN, DesignProblem, Trials
+from steelflow.answers.design.search import (
+    BROKEN_CONSTRAINT,
+    OUT_OF_DOMAIN,
+    DesignProblem,
+    Trials,
+    least_log_chance,
+)
 from steelflow.answers.predictor import beside, note_column
 from steelflow.answers.several import joint_verdict, value_columns
 from steelflow.arrays import Floats, Ints
@@ -107,10 +113,8 @@ def _table(problem: DesignProblem, trials: Trials) -> pd.DataFrame:
     for name, quantity in problem.quantities.items():
         columns |= value_columns(name, answers[name])
         if isinstance(window := goals.get(name), Requirement):
-            log_chance = window.log_chance(
-                quantity.forecast(X).quantiles, quantity.widening(quantity.gaps(X))
-            )
-            columns[f"{name}_chance"] = np.exp(log_chance).round(4)
+            opinions = problem.opinions(X, {name: quantity.forecast(X)})[name]
+            columns[f"{name}_chance"] = np.exp(least_log_chance(window, opinions)).round(4)
         answers[name]["note"] = note_column([_without_heat(text) for text in answers[name]["note"]])
     columns["chance"] = trials.chances.round(4) if count else np.nan
     columns |= joint_verdict(answers) | _nearest(problem, X)

@@ -68,15 +68,16 @@ class Quantity(ABC):
             return np.zeros(len(X))
         return self.domain.space.gaps(self.domain.space.locate(query_of(X, self.domain.schema).X))
 
-    def widening(self, gaps: Floats) -> Floats:
-        """Return the factor on the model's spread for steels that a search has picked, at these `gaps`.
+    def widened(self, X: pd.DataFrame, quantiles: Floats) -> Floats:
+        """Return the quantiles of steels that a search has picked, where no second model can check them.
 
         The spread was calibrated on held-out steels, at their usual distance from a tested one. A search
         seeks out the places beyond it where the model is wrong in its favour.
         """
         if self.domain is None:
-            return np.ones(len(gaps))
-        return np.maximum(np.minimum(gaps, self.domain.radius) / self._usual_gap, 1) ** _GROWTH
+            return quantiles
+        factors = np.maximum(np.minimum(self.gaps(X), self.domain.radius) / self._usual_gap, 1) ** _GROWTH
+        return quantiles[:, [MEDIAN]] + factors[:, None] * (quantiles - quantiles[:, [MEDIAN]])
 
     @cached_property
     def _usual_gap(self) -> float:
@@ -86,7 +87,7 @@ class Quantity(ABC):
 def query_of(X: pd.DataFrame, schema: Schema) -> Query:
     """Return the steels as new heats. An element that `X` lacks is absent."""
     absent = {c.name: 0.0 if c.role == "element" else np.nan for c in schema.inputs if c.name not in X}
-    own = X.assign(**absent)[[column.name for column in schema.inputs]]
+    own = (X.assign(**absent) if absent else X)[[column.name for column in schema.inputs]]
     others = X[[name for name in X if name in ELEMENTS and name not in own]]
     return Query(X[[]], own, np.full(len(X), NEW_HEAT), others, [""] * len(X))
 
@@ -158,7 +159,7 @@ class RuptureStrength(Quantity):
         left, right = (np.take_along_axis(excess, at[:, None], axis=1)[:, 0] for at in (after - 1, after))
         stress = 10 ** (below + np.clip(left / np.maximum(left - right, 1e-12), 0, 1) * (above - below))
         at_strength = with_inputs(query, {STRESS: stress[:, MEDIAN]})
-        in_domain, _ = self.domain.assess(at_strength, np.full(len(X), np.log10(self.hours)))
+        in_domain = self.domain.covers(at_strength, np.full(len(X), np.log10(self.hours)))
         return QuantileForecast(stress, in_domain & (lasting == after)[:, MEDIAN])
 
     def answer(self, X: pd.DataFrame) -> pd.DataFrame:

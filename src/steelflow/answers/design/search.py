@@ -12,10 +12,11 @@ from pymoo.operators.crossover.sbx import SBX
 from pymoo.operators.mutation.pm import PM
 from pymoo.problems.functional import FunctionalProblem
 
-from steelflow.answers.design.quantities import Quantity
+from steelflow.answers.design.joint_model import JointModel
+from steelflow.answers.design.quantities import QuantileForecast, Quantity
 from steelflow.arrays import Floats
 from steelflow.space.design_space import DesignSpace
-from steelflow.space.goals import MEDIAN, Goals
+from steelflow.space.goals import MEDIAN, DesignObjective, Goals, Requirement
 from steelflow.space.grids import additions, crossed
 from steelflow.steel.names import ELEMENTS
 
@@ -53,6 +54,25 @@ class Trials:
         return np.asarray(np.exp(self.log_chances.sum(axis=1)))
 
 
+def least_log_chance(requirement: Requirement, opinions: list[Floats]) -> Floats:
+    """Return the log of the chance by the less hopeful model, as a search finds where either errs."""
+    chances = [requirement.log_chance(quantiles) for quantiles in opinions]
+    return np.asarray(np.nan_to_num(np.min(chances, axis=0), nan=-1e9, neginf=-1e9))
+
+
+def _loss(objective: DesignObjective, opinions: list[Floats]) -> Floats:
+    """Return the loss as the proposals show it: by the registered model's median, or by a window's chance."""
+    if isinstance(objective.goal, Requirement):
+        return np.asarray(np.max([objective.loss(each) for each in opinions], axis=0))
+    return objective.loss(opinions[0])
+
+
+def _cautious_loss(objective: DesignObjective, opinions: list[Floats]) -> Floats:
+    if isinstance(objective.goal, Requirement):
+        return _loss(objective, opinions)
+    return np.asarray(np.mean([objective.loss(each, caution=_CAUTION) for each in opinions], axis=0))
+
+
 @dataclass(frozen=True)
 class DesignProblem:
     space: DesignSpace
@@ -60,11 +80,21 @@ class DesignProblem:
     quantities: Mapping[str, Quantity]
     least_chance: float
     extrapolate: bool
+    joint: JointModel
+
+    def opinions(self, X: pd.DataFrame, forecasts: Mapping[str, QuantileForecast]) -> dict[str, list[Floats]]:
+        """Return each quantity's quantiles by its own model and, if it has a part in it, by the joint one."""
+        joint = self.joint.quantiles(X)
+        return {
+            name: [each.quantiles, joint[name]]
+            if name in joint
+            else [self.quantities[name].widened(X, each.quantiles)]
+            for name, each in forecasts.items()
+        }
 
     def evaluate(self, X: pd.DataFrame) -> Trials:
         forecasts = {name: quantity.forecast(X) for name, quantity in self.quantities.items()}
-        gaps = {name: quantity.gaps(X) for name, quantity in self.quantities.items()}
-        widenings = {name: quantity.widening(gaps[name]) for name, quantity in self.quantities.items()}
+        opinions = self.opinions(X, forecasts)
         log_chances, missed = np.zeros((2, len(X), len(self.goals.requirements)))
         for at, requirement in enumerate(self.goals.requirements):
             quantiles = forecasts[requirement.name].quantiles
@@ -72,25 +102,23 @@ class DesignProblem:
             size = min(abs(requirement.low), abs(requirement.high)) or 1.0
             excess = np.nan_to_num(requirement.excess(quantiles[:, MEDIAN]), nan=size) / size
             missed[:, at] = np.where(exact, excess, 0)
-            chance = np.nan_to_num(
-                requirement.log_chance(quantiles, widenings[requirement.name]), nan=-1e9, neginf=-1e9
-            )
+            chance = least_log_chance(requirement, opinions[requirement.name])
             log_chances[:, at] = np.where(exact, np.where(excess > 0, -np.inf, 0), chance)
         log_chance = log_chances.sum(axis=1)
         losses, cautious = (
-            np.transpose(
-                [
-                    o.loss(forecasts[o.name].quantiles, widenings[o.name], caution)
-                    for o in self.goals.objectives
-                ]
-                or [np.log(np.clip(-log_chance, 1e-9, 1e9))]
+            np.transpose(found or [np.log(np.clip(-log_chance, 1e-9, 1e9))])
+            for found in (
+                [_loss(each, opinions[each.name]) for each in self.goals.objectives],
+                [_cautious_loss(each, opinions[each.name]) for each in self.goals.objectives],
             )
-            for caution in (0.0, _CAUTION)
         )
 
         outside = 1.0 * ~np.isfinite(losses).all(axis=1)
         for name, forecast in () if self.extrapolate else forecasts.items():
-            outside += ~forecast.in_domain * (1 + gaps[name])  # the gap shows the search the way back
+            if (out := ~forecast.in_domain).any():
+                outside[out] += 1 + self.quantities[name].gaps(
+                    X[out]
+                )  # the gap shows the search the way back
         least = math.log(self.least_chance) if self.least_chance else -math.inf
         faults = {
             BROKEN_CONSTRAINT: np.sum(list(self.space.shortfalls(X).values()), axis=0),
@@ -126,11 +154,13 @@ class DesignProblem:
     def penalised(self, trials: Trials, first: Trials) -> Floats:
         """Return cautious losses with a charge for each addition, or a model's noise would add them all.
 
-        The charge is in proportion to the spread of the losses among the `first` steels tried.
+        The charge is in proportion to the spread of the losses among the `first` steels tried, or to the
+        models' own if that is wider.
         """
         if len(self.space.steels.columns):
             return trials.cautious_losses
-        spreads = first.losses[:_STARTS].std(axis=0)
+        losses, cautious = first.losses[:_STARTS], first.cautious_losses[:_STARTS]
+        spreads = np.maximum(losses.std(axis=0), np.median(cautious - losses, axis=0) / _CAUTION)
         return trials.cautious_losses + _PER_ADDITION * np.outer(additions(trials.X), spreads)
 
     def tested_steels(self) -> pd.DataFrame:
