@@ -116,7 +116,7 @@ def test_a_well_tested_strength_corrects_a_seldom_tested_toughness(formula):
     errors = [np.abs(each[:, MEDIAN] - tough[200:]).mean() for each in (alone, joint)]
     assert errors[1] < errors[0] / 3
     measured = tough[200:] + random.normal(0, 2, 200)
-    assert 0.85 < measured.between(joint[:, MEDIAN - 8], joint[:, MEDIAN + 8]).mean()
+    assert measured.between(joint[:, MEDIAN - 8], joint[:, MEDIAN + 8]).mean() > 0.85
 
 
 def test_without_a_second_model_the_spread_grows_far_from_the_tests(models):
