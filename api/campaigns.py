@@ -1,6 +1,7 @@
 """Running a test campaign from Python. Only `suggest_tests` needs Prefect and MLflow."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
@@ -79,11 +80,24 @@ def start_campaign(
     if start.candidates and path is None:  # named in a TOML file, and so relative to it
         start = start.model_copy(update={"candidates": str(Path(source).parent / start.candidates)})
     tables, tell = _tables_of(start), listener().message
-    for line in dict.fromkeys(line for each in tables for line in short_summary(each)):
+    for line in _summary(tables):
         tell(line)
     count = counted(begin(start, tables, tell), "candidate")
     tell(f"The campaign {start.title} has {count}. It is kept in {logbook.path_of(start.title)}.")
     return start.title
+
+
+def _summary(tables: Sequence[Table]) -> list[str]:
+    """Say how the table was read for each target, without calling the others or their rows unused."""
+    targets, lines = [table.schema.target.header for table in tables], []
+    for table in tables:
+        columns = tuple(c for c in table.schema.columns if c.role == "target" or c.header not in targets)
+        notes = tuple(note for note in table.notes if len(tables) == 1 or "blank target" not in note)
+        lines.append(
+            short_summary(replace(table, schema=replace(table.schema, columns=columns), notes=notes))
+        )
+    headlines = [line for own in lines for line in own[:2]]
+    return [*headlines, *dict.fromkeys(line for own in lines for line in own[2:])]
 
 
 def _candidates_path(candidates: "Source | Design | None") -> str | None:

@@ -178,8 +178,8 @@ def status(name: str, /, *, history: bool = False) -> None:
         _show_tests(found.brief, found.remarks)
     if len(found.rounds):
         say("\nRounds, and the errors of the model that chose each", "bold")
-        shown = found.rounds.drop(columns=["settled", "inside_interval", "forecast_rmse"], errors="ignore")
-        show_frame(shown.rename(columns=lambda header: header.replace("_", " ")))
+        shown = ["round", "date", "target", "results", "held_out_rmse", "region_sd", "unit"]
+        show_frame(found.rounds.filter(shown))
     for line in ["", *found.learnt] if found.learnt else ():
         say(line)
     if found.goal:

@@ -8,14 +8,14 @@ from steelflow.learning.campaign.state import Campaign, InputValues, LogEntry, O
 from steelflow.learning.campaign.worksheet import ID, STOP, header_of, in_user_unit
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.user_units import user_unit, user_values
-from steelflow.wording import figure, listed
+from steelflow.wording import figure
 
 TEST = "steel and conditions"
 
 
 def brief_sheet(campaign: Campaign, tests: Sequence[LogEntry]) -> pd.DataFrame:
     """Return each test with its results so far or else its predictions. `remarks_on` completes it."""
-    common, rows = _common(tests), []
+    common, rows = _common(campaign, tests), []
     for entry in tests:
         said = campaign.suggestions.get(entry.test)
         row = {ID: entry.test, TEST: describe_test(campaign, entry, common)}
@@ -27,7 +27,7 @@ def brief_sheet(campaign: Campaign, tests: Sequence[LogEntry]) -> pd.DataFrame:
                     figure, in_user_unit([own.predicted, own.lower, own.upper], schema)
                 )
                 predicted = f"{median} ({lower} to {upper})"
-                cell = f"{cell}; predicted {predicted}" if cell else f"predicted {predicted}"
+                cell = f"{cell}; predicted {predicted}" if cell else predicted
             row[header_of(schema.target)] = cell
         row[STOP] = figure(said.stop) if said and said.stop else ""
         rows.append(row)
@@ -38,21 +38,26 @@ def brief_sheet(campaign: Campaign, tests: Sequence[LogEntry]) -> pd.DataFrame:
 
 
 def remarks_on(campaign: Campaign, tests: Sequence[LogEntry]) -> list[str]:
-    """Say what the tests have in common, and which of them were out of domain when they were suggested."""
+    """Explain a brief sheet: what its tests share, and which were out of domain when suggested."""
     lines = []
-    if shared := _inputs_text(campaign, _common(tests)):
+    if any(entry.test in campaign.suggestions for entry in tests):
+        lines.append("A figure with a range in brackets is a prediction, with its 95% interval.")
+    if shared := _inputs_text(campaign, _common(campaign, tests)):
         lines.append(f"All have {shared}.")
     outside: dict[str, list[str]] = {}
     for entry in tests:
         if (said := campaign.suggestions.get(entry.test)) and said.note:
-            outside.setdefault(said.note, []).append(entry.test)
-    return [*lines, *(f"Out of domain, {listed(ids)}: {note}." for note, ids in outside.items())]
+            for reason in said.note.split("; "):
+                outside.setdefault(reason, []).append(entry.test)
+    for reason, ids in outside.items():
+        lines.append(f"Out of domain ({'all' if len(ids) == len(tests) > 1 else ', '.join(ids)}): {reason}.")
+    return lines
 
 
 def describe_test(campaign: Campaign, entry: LogEntry, without: InputValues | None = None) -> str:
-    """Write the steel and the conditions. A heat's name stands for its analysis."""
+    """Write the steel and the conditions. A heat's name stands for its analysis and its usual treatment."""
     inputs = {name: value for name, value in entry.inputs.items() if name not in (without or {})}
-    if entry.heat:
+    if _is_named(campaign, entry):
         treated = [e.inputs for e in campaign.tests() if e.heat == entry.heat]
         roles = {column.name: column.role for column in campaign.schema.inputs}
         inputs = {
@@ -64,6 +69,11 @@ def describe_test(campaign: Campaign, entry: LogEntry, without: InputValues | No
     return ", ".join(filter(None, (entry.heat, _inputs_text(campaign, inputs))))
 
 
+def _is_named(campaign: Campaign, entry: LogEntry) -> bool:
+    """Say whether the test is of an existing heat, and not of one that was melted for it."""
+    return bool(entry.heat and campaign.histories[entry.test][0].heat)
+
+
 def outcome_cell(outcome: Outcome, schema: Schema) -> str:
     if outcome.counted is None:
         return {"suggested": "", "unmeasured": "not measured"}.get(outcome.state, outcome.state)
@@ -71,9 +81,9 @@ def outcome_cell(outcome: Outcome, schema: Schema) -> str:
     return value if outcome.state == "done" else f">{value}"
 
 
-def _common(tests: Sequence[LogEntry]) -> InputValues:
+def _common(campaign: Campaign, tests: Sequence[LogEntry]) -> InputValues:
     """Return the inputs that are the same in every one of several steels that have no name."""
-    if len(tests) < 2 or any(entry.heat for entry in tests):
+    if len(tests) < 2 or any(_is_named(campaign, entry) for entry in tests):
         return {}
     first = tests[0].inputs
     return {name: value for name, value in first.items() if all(e.inputs.get(name) == value for e in tests)}

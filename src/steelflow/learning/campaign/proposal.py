@@ -30,7 +30,7 @@ _SHORTEST, _LONGEST = 10.0, 30_000.0  # hours, of the predicted life
 
 
 def propose(request: BatchRequest) -> Proposal:
-    chooser, notes = _Chooser.fitted(request), list(request.notes)
+    chooser, notes = Chooser.fitted(request), list(request.notes)
     scores = {target: chooser.scores(target) for target in chooser.models}
     rows = np.flatnonzero(request.allowed)
     tests = request.candidates.take(rows).specimens(request.campaign.schema)
@@ -53,7 +53,7 @@ def propose(request: BatchRequest) -> Proposal:
 
 
 @dataclass(frozen=True)
-class _Chooser:
+class Chooser:
     """The models of one round."""
 
     request: BatchRequest
@@ -62,7 +62,7 @@ class _Chooser:
     region: Specimens
 
     @classmethod
-    def fitted(cls, request: BatchRequest) -> "_Chooser":
+    def fitted(cls, request: BatchRequest) -> "Chooser":
         campaign, candidates = request.campaign, request.candidates
         # The same sample in every round, so that the rounds' uncertainties can be compared.
         order = np.random.default_rng(campaign.seed).permutation(len(candidates))

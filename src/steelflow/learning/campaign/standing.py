@@ -79,9 +79,10 @@ class Standing:
         judged, leaders = ~np.isnan(found.values).any(axis=1), self.leaders()
         if any(each.is_window or np.isfinite(each.limits).any() for each in wanted):
             new, old = (int(np.sum(judged & rows)) for rows in (is_new, ~is_new))
+            since = f"{np.sum(found.met & is_new):,} of {counted(new, 'new test')}, and " if new else ""
             lines.append(
-                f"Within every limit: {np.sum(found.met & is_new):,} of {counted(new, 'new test')}, "
-                f"and {np.sum(found.met & ~is_new):,} of the {old:,} that the campaign began with."
+                f"Within every limit: {since}{np.sum(found.met & ~is_new):,} of the {old:,} that the "
+                "campaign began with."
             )
         if not (found.feasible if found.ranked else found.met).any():
             if len(leaders):

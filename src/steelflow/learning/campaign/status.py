@@ -53,6 +53,7 @@ def status_of(campaign: Campaign) -> Status:
         {"round": batch.number, "date": batch.time[:10], "strategy": batch.request["strategy"]}
         | ({"target": target_name(campaign, target)} if len(campaign.schemas) > 1 else {})
         | {"suggested": len(batch.suggestions), **user_scores(campaign, batch, target)}
+        | {"unit": ErrorScale.of(campaign.schemas[target]).unit}
         for batch in campaign.rounds
         for target in campaign.schemas
     ]
@@ -171,7 +172,7 @@ def _learnt_of(campaign: Campaign, target: str) -> list[str]:
     purposes = [{name: batch.request.get(name) for name in ("at", "long_life")} for batch in campaign.rounds]
     since = campaign.additions[-1].after_round
     alike = [batch for batch in campaign.rounds[since:] if purposes[batch.number - 1] == purposes[-1]]
-    if len(alike) > 1:
+    if len(alike) > 1 and not campaign.purpose.names:  # a search learns only where the goal lies
         first, last = (alike[at].scores[target]["region_sd"] for at in (0, -1))
         when = "the first round" if alike[0].number == 1 else f"round {alike[0].number}"
         lines.append(
