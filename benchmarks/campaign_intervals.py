@@ -1,6 +1,6 @@
 """How often the 95% intervals of a work sheet hold, for the tests that a campaign chooses.
 
-STEELFLOW_DATA=DATA_FOLDER python benchmarks/campaign_intervals.py [TASK ...] [--repeats 10] [--first-seed 100]
+STEELFLOW_DATA=DATA_FOLDER python benchmarks/campaign_intervals.py [TASK ...] [--repeats 10]
 
 A campaign starts from some rows of a table, and has the others as candidates. It runs for three batches, and
 is given each result from the table. `own` is the Gaussian process's interval before calibration.

@@ -61,6 +61,12 @@ def test_a_constraint_is_arithmetic_on_inputs_and_nothing_else(ms, text):
         satisfied(text, ms.sample.X, ms.schema)
 
 
+def test_a_unit_in_the_name_is_that_of_bare_numbers():
+    space = {"Test temperature (°C)": "600 or 650", "Stress (MPa)": "100..120 step 20", "N (wt%)": 0.05}
+    X = candidates("simulated-creep", heats=["S001"], space=space).X
+    assert (set(X["temperature"]), set(X["stress"]), set(X["N"])) == ({873.15, 923.15}, {100, 120}, {0.05})
+
+
 def test_iron_cannot_be_negative():
     assert candidates(space=ALLOY | {"Cr": 50, "Ni": "40 or 60"}).X["Ni"].eq(40).all()
 

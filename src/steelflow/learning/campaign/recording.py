@@ -111,7 +111,7 @@ def changes_from(
         raise InputError(
             "\n".join(refused.values())
             + "\nNothing was recorded. If those rows are mistaken or out of date, mend or delete them. If "
-            "they are right, give steelflow campaign record the flag ",
+            "they are right, record the sheet again with ",
             Remedy("correct", named),
         )
     after = {entry.test: entry for entry in (*campaign.entries, *entries)}.values()

@@ -1,5 +1,6 @@
 """What could be tested: some steels, crossed with a grid of values, less what the constraints forbid."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,10 +25,10 @@ from steelflow.learning.campaign.state import (
 from steelflow.learning.campaign.worksheet import show_value
 from steelflow.learning.results import Specimens
 from steelflow.messages import Message, Option, Remedy
-from steelflow.space.grids import Axes, crossed, read_axis
+from steelflow.space.grids import Axes, additions, crossed, read_axis
 from steelflow.space.ranges import base_unit, find_input, round_values
 from steelflow.steel import names
-from steelflow.tables.assumptions import UNSTATED, RowNotes, fill_omitted
+from steelflow.tables.assumptions import RowNotes, fill_omitted
 from steelflow.tables.files import read_sheet
 from steelflow.tables.headers import listed, parse_header, read_headers
 from steelflow.tables.matching import match_columns
@@ -39,8 +40,6 @@ from steelflow.tables.user_units import user_values
 from steelflow.wording import figure
 
 Tell = Callable[[str], None]
-
-_TRACE = 0.01  # wt%, the residual limit of an element that has none of its own
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,11 @@ def _axes(space: Mapping[str, str], schema: Schema) -> Axes:
         column = find_input(schema, name, Option("space"))
         if column.name in axes:
             raise InputError(Option("space"), f" gives {column.header!r} twice. Keep one.")
-        axes[column.name] = read_axis(text, column, schema)
+        # A unit in the name, as in "Test temperature (°C)", is that of bare numbers.
+        bare = column.role != "category" and re.fullmatch(r"([-+–\d.\s]|or|to|step)+", text)
+        axes[column.name] = read_axis(
+            f"{text} {parse_header(name).unit}".strip() if bare else text, column, schema
+        )
     return axes
 
 
@@ -153,7 +156,8 @@ def _of_query(query: Query, schema: Schema, tell: Tell, ranged: bool = False) ->
     for note in [] if ranged else list(filter(None, dict.fromkeys(query.notes)))[:3]:
         tell(f"Candidates: {note}.")
     others = query.other_elements.fillna(0.0)
-    added = [name for name in others if others[name].max() > UNSTATED.get(name, _TRACE)]
+    # A table that leaves out manganese does not mean that its steels have none.
+    added = [name for name in others if additions(others[[name]]).any()]
     if not any(column.role == "element" for column in schema.inputs):
         added = []  # the table says nothing of what its steels hold
     if added:
