@@ -1,24 +1,38 @@
 """The command that replays active learning on a finished table."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
 
 from steelflow import api
-from steelflow.cli.flags import Force, PurposeFlags, TableFlags, names
+from steelflow.cli.flags import Force, GoalFlags, PurposeFlags, TableFlags, names
 from steelflow.cli.terminal import narrating, say, show_table
 
 if TYPE_CHECKING:
     from steelflow.flows.learn import ReplayResult
 
 
+@Parameter(name="*", group="Reading the table")
+@dataclass
+class TargetFlags(TableFlags):
+    target: Annotated[
+        list[str] | None,
+        Parameter(name="--target", help="The column to learn. Repeats, for several at once."),
+    ] = field(default=None, kw_only=True)
+
+
 def command(
     table: str,
     /,
     *,
-    reading: TableFlags | None = None,
+    reading: TargetFlags | None = None,
     purpose: PurposeFlags | None = None,
+    goals: GoalFlags | None = None,
     strategies: str | None = None,
     rounds: int | None = None,
+    furnace_hours: float | None = None,
     batch: int | None = None,
     repeats: int | None = None,
     test_share: float | None = None,
@@ -37,7 +51,8 @@ def command(
     Args:
         table: A table's file, a catalogue name or a TOML file of these settings.
         strategies: Some of random,variance,kmeans-variance,kmeans-hours,information,per-hour,optimise.
-        rounds: By default 30.
+        rounds: By default 30, or no limit with --furnace-hours.
+        furnace_hours: For creep, the hours that each strategy may spend, on any number of tests.
         batch: Tests in each round. By default 10.
         repeats: Each has its own split, which all strategies share. By default 5.
         test_share: The share of the rows to score on. By default 0.2.
@@ -50,13 +65,19 @@ def command(
         cluster: The address of a Dask scheduler to use instead.
         out: The folder for the report and curves.csv. By default it is in the workspace.
     """
+    settings = (reading or TargetFlags()).settings()
+    target, *more = settings.pop("target", [None])
     with narrating("Batches"):
         result = api.learn(
             table,
-            **(reading or TableFlags()).settings(),
+            target=target,
+            targets=more or None,
+            **settings,
+            **(goals or GoalFlags()).settings(),
             **(purpose or PurposeFlags()).settings(),
             strategies=names(strategies),
             rounds=rounds,
+            furnace_hours=furnace_hours,
             batch=batch,
             repeats=repeats,
             test_share=test_share,
@@ -74,13 +95,8 @@ def command(
 
 
 def show_replay(result: "ReplayResult") -> None:
-    from steelflow.learning.curves import has_score, saving_rows
-
-    for score, title in {"rmse": "All test rows", "rmse_long": "Long lives"}.items():
-        if has_score(result.curves, score):
-            rows = saving_rows(result.curves, result.schema, score)
-            unit = result.schema.error_unit
-            say(f"\n{title}, errors in {unit}" if unit else f"\n{title}", "bold")
-            show_table(list(rows[0]), [list(row.values()) for row in rows])
+    for title, rows in result.summary.tables.items():
+        say(f"\n{title}", "bold")
+        show_table(list(rows[0]), [list(row.values()) for row in rows])
     say(f"\n{result.conclusion}\n", "bold")
     say(f"Report: {result.report}")

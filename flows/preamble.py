@@ -25,7 +25,7 @@ from steelflow.workspace import home, is_locked, lock, writing_stores
 
 if TYPE_CHECKING:  # each job imports only its own science
     from steelflow.answers.assessment import AssessmentPlan, AssessmentStudy
-    from steelflow.learning.replay import ReplayConfig
+    from steelflow.learning.replay_settings import ReplayPlan
     from steelflow.papers.reproduction import Protocol, Reproduction
 
 Settings = TypeVar("Settings")
@@ -61,16 +61,14 @@ def prepare_comparison(
     return Prepared(study, study.model_name, table, plan, key, folder, COMPARISON_FILES)
 
 
-def prepare_replay(replay: Replay, out: Out = None, force: bool = False) -> "Prepared[Replay, ReplayConfig]":
-    from steelflow.learning.replay import ReplayConfig, split
+def prepare_replay(replay: Replay, out: Out = None, force: bool = False) -> "Prepared[Replay, ReplayPlan]":
+    from steelflow.data.targets import load_targets
+    from steelflow.learning.replay import plan_replay
 
     folder = checked_folder(out, replay.experiment, (CURVES, REPORT), replay.table, "learn", force)
-    table = load_table(replay.table, replay)
-    config = ReplayConfig.of(replay, table.schema)
-    for number in range(replay.repeats):
-        split(table, config, number)  # refuses a table that is too small
-    key = digest(table, config, replay.chosen(table.schema), replay.repeats, code_digest())
-    return Prepared(replay, replay.experiment, table, config, key, folder, (CURVES, REPORT))
+    plan = plan_replay(load_targets(replay.table, replay.reading, replay.reading), replay)
+    key = digest(plan, code_digest())
+    return Prepared(replay, replay.experiment, plan.tables[0], plan, key, folder, (CURVES, REPORT))
 
 
 def prepare_reproduction(

@@ -1,71 +1,86 @@
-"""Active learning in MLflow: the curves of a replay, and the rounds of a campaign."""
+"""A replay of active learning in MLflow: a run for each strategy and repeat, opening on the result."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import numpy as np
 import pandas as pd
 
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.fingerprint import data_digest
-from steelflow.learning.campaign.state import Campaign
-from steelflow.learning.campaign.worksheet import work_sheet
-from steelflow.learning.curves import baseline_of, mean_curve, savings
-from steelflow.learning.replay_settings import Replay
-from steelflow.tables.table import Table
-from steelflow.tables.write import csv_bytes
-from steelflow.tracking.journal import Journal, finished_run, journal
-
-_KEYS = ["strategy", "repeat", "round"]
+from steelflow.learning.curves import KEYS, TextRows, baseline_of, mean_curve, savings
+from steelflow.learning.replay_settings import Replay, ReplayPlan
+from steelflow.learning.replay_summary import ReplaySummary
+from steelflow.tracking.journal import LEVEL, Journal, Metrics, journal
+from steelflow.tracking.views import LEADERBOARD_TAG, NOTE, report_link
+from steelflow.wording import as_markdown
 
 
 @contextmanager
-def replay_log(replay: Replay, table: Table, key: str, owner: str) -> Iterator[Journal]:
-    schema = table.schema
+def replay_log(replay: Replay, plan: ReplayPlan, key: str, owner: str) -> Iterator[Journal]:
+    table, schemas = plan.tables[0], plan.schemas
     tags = {
-        "data_hash": data_digest(table.sample),
-        "target": schema.target.header,
-        "error_unit": schema.error_unit,
+        "data_hash": data_digest(*(each.sample for each in plan.tables)),
+        "target": ", ".join(schema.target.header for schema in schemas),
+        "error_unit": ", ".join(ErrorScale.of(schema).unit for schema in schemas),
     }
-    with journal(replay.experiment, f"learn {replay.title}", key, owner, tags, schema.simulated) as runs:
-        settings = {name: value for name, value in replay.model_dump().items() if value not in (None, {}, ())}
-        runs.log((), settings | {"table": table.source, "strategies": ", ".join(replay.chosen(schema))})
+    with journal(replay.experiment, f"learn {replay.title}", key, owner, tags, schemas[0].simulated) as runs:
+        settings = replay.model_dump() | {"rounds": plan.config.rounds, "table": table.source}
+        settings["strategies"] = ", ".join(plan.strategies)
+        runs.log((), {name: value for name, value in settings.items() if value not in (None, {}, ())})
         yield runs
 
 
-def log_curves(runs: Journal, curves: pd.DataFrame) -> None:
-    """Log a run for each strategy's mean curves, holding one for each repeat. A step is a round."""
-    scores = curves.columns.drop(_KEYS)
-    for strategy, saving in savings(curves, "rmse", baseline_of(curves)).items():
-        runs.start((strategy,), "strategy", {"strategy": strategy})
-        for number, curve in curves[curves["strategy"] == strategy].groupby("repeat"):
-            runs.record(
-                (strategy, f"repeat {number}"),
-                "repeat",
-                {"strategy": strategy, "repeat": number},
-                curve[scores].to_dict("list"),
-                {"strategy": strategy},
-            )
-        means = {score: mean_curve(curves, strategy, score).tolist() for score in scores}
-        matched = {"tests_to_match": saving.tests, "cost_to_match": saving.cost}
-        runs.record((strategy,), "strategy", {"strategy": strategy}, {**means, **matched})
+def log_curves(runs: Journal, curves: pd.DataFrame, summaries: Mapping[str, Metrics] | None = None) -> None:
+    """Log a run for each strategy, holding one for each repeat. A step is a round.
+
+    A strategy's own run has its `summaries`, or else its mean curves and what it took to match the baseline.
+    """
+    scores = curves.columns.drop(KEYS)
+    for strategy, own in curves.groupby("strategy", sort=False):
+        named = {"strategy": strategy}
+        runs.start((strategy,), "strategy", named)
+        for number, curve in own.groupby("repeat"):
+            path, steps = (strategy, f"repeat {number}"), curve[scores].to_dict("list")
+            runs.record(path, "repeat", named | {"repeat": number}, steps, named)
+        if summaries:
+            runs.record((strategy,), "strategy", named, summaries[strategy])
+        else:
+            saving = savings(curves, "rmse", baseline_of(curves))[strategy]
+            means = {score: mean_curve(curves, strategy, score).tolist() for score in scores}
+            matched = {"tests_to_match": saving.tests, "cost_to_match": saving.cost}
+            runs.record((strategy,), "strategy", named, {**means, **matched})
 
 
-def log_rounds(campaign: Campaign, owner: str) -> str | None:
-    """Log each round that MLflow lacks, and return a link to the last. The logbook remains the record."""
-    experiment, url = f"{campaign.name}-campaign", None
-    tags = {"target": campaign.schema.target.header, "error_unit": campaign.schema.error_unit}
-    tags |= {"data": "simulated"} if campaign.schema.simulated else {}
-    for batch in campaign.rounds:
-        if finished_run(experiment, key := f"{campaign.key}-{batch.number}"):
-            continue
-        with journal(experiment, f"{campaign.name} round {batch.number}", key, owner, tags) as runs:
-            # A step is a round, so the latest run shows the whole campaign's curves.
-            so_far = [{}, *(earlier.scores for earlier in campaign.rounds[: batch.number])]
-            metrics = {name: [scores.get(name, np.nan) for scores in so_far] for name in batch.scores}
-            runs.log(
-                (), {"round": batch.number, "suggested": len(batch.suggestions), **batch.request}, metrics
-            )
-            sheet = work_sheet(campaign, [campaign.histories[test][0] for test in batch.suggestions])
-            runs.conclude({f"batch-{batch.number}.csv": csv_bytes(sheet)}, {})
-            url = runs.url
-    return url
+def log_summary(runs: Journal, summary: ReplaySummary) -> None:
+    """Log the curves, and put the result on the study's page and on the experiment's opening view."""
+    judged = {strategy: summary.metrics(strategy) for strategy in summary.plan.strategies}
+    log_curves(
+        runs, summary.curves, {name: {**summary.mean_curves(name), **own} for name, own in judged.items()}
+    )
+    for strategy, metrics in judged.items():
+        runs.log((), metrics={f"{strategy}.{name}": value for name, value in metrics.items()})
+
+    note = [as_markdown(summary.conclusion), report_link(runs.experiment_id, runs.run_id)]
+    note += [f"**{as_markdown(title)}**\n\n{_markdown(rows)}" for title, rows in summary.tables.items()][:1]
+    runs.log((), tags={NOTE: "\n\n".join(note)})
+    columns = list(dict.fromkeys(f"metrics.`{name}`" for metrics in judged.values() for name in metrics))
+    view = {
+        "searchFilter": f"tags.{LEVEL} = 'strategy' and tags.`mlflow.rootRunId` = '{runs.run_id}'",
+        "orderByKey": "metrics.`tests_to_goal`"
+        if summary.goal
+        else next(iter(columns), "attributes.start_time"),
+        "orderByAsc": True,
+        "selectedColumns": [*columns, "tags.`error_unit`"],
+        "runsHiddenMode": "SHOW_ALL",
+    }
+    runs.client.set_experiment_tag(runs.experiment_id, LEADERBOARD_TAG, json.dumps(view))
+
+
+def _markdown(rows: TextRows) -> str:
+    lines = [
+        map(as_markdown, rows[0]),
+        ["---"] * len(rows[0]),
+        *(map(as_markdown, row.values()) for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from steelflow import api
 from steelflow.errors import InputError
 from steelflow.flows.preamble import prepare_reproduction
-from steelflow.learning import replay
+from steelflow.learning.replay_settings import ReplayConfig
 from steelflow.papers import creep_paper
 from steelflow.papers.creep import fit_creep, on_new_steels, paper_scores, splits, verdict
 from steelflow.papers.creep_rows import leaks
@@ -107,7 +107,7 @@ def test_held_out_steels_are_in_no_training_set_or_pool(prepared, ruptures):
     table = prepared("creep", ruptures, target="CT_RT").table
     pairs = [(split.train, split.test) for split in splits(table.sample, "held-out")]
     for number in range(7):
-        repeat = on_new_steels(table, replay.ReplayConfig(model="plain"), number)
+        repeat = on_new_steels(table, ReplayConfig(model="plain"), number)
         pairs.append((np.r_[repeat.start, repeat.pool], repeat.test))
     for seen, tested in pairs:
         assert sorted(np.r_[seen, tested]) == list(range(len(ruptures)))

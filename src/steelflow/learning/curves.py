@@ -9,7 +9,12 @@ from scipy.special import stdtrit
 from steelflow.arrays import Floats
 from steelflow.learning.settings import has_durations
 from steelflow.tables.table import Schema
-from steelflow.wording import figure, listed
+from steelflow.wording import figure
+
+TextRows = list[dict[str, str]]
+
+KEYS = ["strategy", "repeat", "round"]
+STEPS = 100  # into which a budget of hours is divided
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,16 @@ class Saving:
     margin: float  # half the 95% interval of that, from the paired repeats
 
 
+def at_equal_hours(curves: pd.DataFrame, hours: float) -> pd.DataFrame:
+    """Return the curves at even steps of cost up to `hours`, straight between rounds. A round is one step."""
+    grid, parts = np.linspace(0, hours, STEPS + 1), []
+    for (strategy, repeat), own in curves.groupby(KEYS[:2], sort=False):
+        scores = {name: np.interp(grid, own["cost"], own[name]) for name in own.columns.drop(KEYS)}
+        keys = {"strategy": strategy, "repeat": repeat, "round": range(STEPS + 1)}
+        parts.append(pd.DataFrame(keys | scores | {"cost": grid}))
+    return pd.concat(parts, ignore_index=True)
+
+
 def by_round(curves: pd.DataFrame, strategy: str, score: str) -> pd.DataFrame:
     """Return a score as (rounds, repeats), over the repeats that have it and the rounds that all reached."""
     own = curves[curves["strategy"] == strategy].pivot(index="round", columns="repeat", values=score)
@@ -34,20 +49,24 @@ def mean_curve(curves: pd.DataFrame, strategy: str, score: str) -> Floats:
     return np.asarray(by_round(curves, strategy, score).mean(axis="columns"), dtype=float)
 
 
-def _half_interval(repeats: Floats) -> float:
+def half_interval(repeats: Floats) -> float:
     """Return half the 95% Student's t interval of the mean, or NaN for one repeat."""
     count = len(repeats)
     return float(stdtrit(count - 1, 0.975) * repeats.std(ddof=1) / np.sqrt(count)) if count > 1 else np.nan
 
 
 def matching_round(errors: Floats, level: float) -> int | None:
-    settled = np.maximum.accumulate(errors[::-1])[::-1] <= level * (1 + 1e-9)
+    settled = np.maximum.accumulate(errors[::-1])[::-1] <= level + 1e-9 * abs(level)
     return int(settled.argmax()) if settled.any() else None
 
 
+def strategies_of(curves: pd.DataFrame) -> list[str]:
+    return list(dict.fromkeys(curves["strategy"]))
+
+
 def baseline_of(curves: pd.DataFrame) -> str:
-    strategies = curves["strategy"].unique().tolist()
-    return "random" if "random" in strategies else str(strategies[0])
+    strategies = strategies_of(curves)
+    return "random" if "random" in strategies else strategies[0]
 
 
 def has_score(curves: pd.DataFrame, score: str) -> bool:
@@ -58,7 +77,7 @@ def savings(curves: pd.DataFrame, score: str, baseline: str) -> dict[str, Saving
     """Compare the mean curves. The baseline has an entry too, for it may reach its last error early."""
     theirs = by_round(curves, baseline, score)
     found = {}
-    for strategy in curves["strategy"].unique():
+    for strategy in strategies_of(curves):
         errors = mean_curve(curves, strategy, score)
         matched = matching_round(errors, theirs.iloc[-1].mean())
         tests, cost = (
@@ -66,77 +85,42 @@ def savings(curves: pd.DataFrame, score: str, baseline: str) -> dict[str, Saving
             for spent in ("tests_added", "cost")
         )
         differences = (by_round(curves, strategy, score) - theirs).iloc[1:].mean().to_numpy()
-        margin = _half_interval(differences)
+        margin = half_interval(differences)
         found[strategy] = Saving(strategy, errors[-1], tests, cost, differences.mean(), margin)
     return found
 
 
-def saving_rows(curves: pd.DataFrame, schema: Schema, score: str = "rmse") -> list[dict[str, str]]:
+def plus_minus(mean: float, margin: float, digits: int = 3) -> str:
+    """Write a mean with its margin, if it has one."""
+    return figure(mean, digits=digits) + (f" ± {figure(margin, digits=2)}" if margin > 1e-12 else "")
+
+
+def saving_rows(curves: pd.DataFrame, schema: Schema, score: str = "rmse") -> TextRows:
     """Return the savings as rows of text."""
     baseline = baseline_of(curves)
     found = savings(curves, score, baseline)
+    spending = {"tests": "tests", "cost": "hours"} if has_durations(schema) else {"tests": "tests"}
     rows = []
     for saving in found.values():
-        row = {"strategy": saving.strategy, "last RMSE": figure(saving.last)}
-        for spent, name in [("tests", "tests"), *[("cost", "hours")] * has_durations(schema)]:
+        row, compared = {"strategy": saving.strategy, "last RMSE": figure(saving.last)}, {}
+        for spent, name in spending.items():
             own, theirs = getattr(saving, spent), getattr(found[baseline], spent)
             row[f"{name} to match"] = "never" if np.isnan(own) else f"{own:,.0f}"
-            row[f"{name} saved"] = (
-                "" if np.isnan(own) or saving.strategy == baseline else f"{theirs - own:,.0f}"
-            )
-        margin = f" ± {figure(saving.margin, digits=2)}" if np.isfinite(saving.margin) else ""
-        difference = f"{'+' * bool(saving.difference > 0)}{figure(saving.difference, digits=2)}{margin}"
-        rows.append(row | {f"RMSE against {baseline}": difference * (saving.strategy != baseline)})
+            row[f"{name} saved"] = ""
+            compared[f"{name} saved"] = "" if np.isnan(own) else f"{round(theirs - own):,}"
+        sign, against = "+" if saving.difference > 0 else "", f"RMSE against {baseline}"
+        row[against], compared[against] = "", sign + plus_minus(saving.difference, saving.margin, digits=2)
+        rows.append(row if saving.strategy == baseline else row | compared)
     return rows
 
 
-def _best_found(curves: pd.DataFrame, schema: Schema) -> str:
-    """Say how near each strategy came to the goal."""
-    ends = [
-        f"{figure(mean_curve(curves, strategy, 'best')[-1], schema.target.unit, 4)} by {strategy}"
-        for strategy in curves["strategy"].unique()
-    ]
-    return f"The result nearest the goal, averaged over the repeats, was {listed(ends)}."
+def arrivals(curves: pd.DataFrame, strategy: str) -> pd.DataFrame:
+    """Return, for each repeat, the scores of the round from which the goal was held, and `reached`.
 
-
-def conclusion(curves: pd.DataFrame, schema: Schema) -> str:
-    """Say which strategy matched the baseline in the fewest tests, and what any optimisation found."""
-    strategies = set(curves["strategy"])
-    sentences = []
-    if strategies - {"random", "optimise"} or strategies == {"random"}:
-        sentences += [_quickest(curves, schema), _cheapest(curves)]
-    if "optimise" in strategies:
-        sentences.append(_best_found(curves, schema))
-    return " ".join(filter(None, sentences))
-
-
-def _cheapest(curves: pd.DataFrame) -> str:
-    """Name the cheapest strategy on long lives, since on all rows the shortest tests would always win."""
-    if not has_score(curves, "rmse_long"):
-        return ""
-    baseline = baseline_of(curves)
-    found = savings(curves, "rmse_long", baseline)
-    theirs = found[baseline].cost
-    best = min((each for each in found.values() if each.cost <= theirs), key=lambda each: each.cost)
-    sentence = (
-        f"On long lives, {best.strategy} matched {baseline} in {best.cost:,.0f} h against {theirs:,.0f}."
-    )
-    return sentence if best.cost < theirs else ""
-
-
-def _quickest(curves: pd.DataFrame, schema: Schema) -> str:
-    baseline, unit, in_hours = baseline_of(curves), schema.error_unit, has_durations(schema)
-    found = savings(curves, "rmse", baseline)
-    theirs, level = found.pop(baseline), figure(mean_curve(curves, baseline, "rmse")[-1], unit)
-    quicker = [saving for saving in found.values() if saving.tests < theirs.tests]
-    if not found:
-        return f"{baseline} ended with an RMSE of {level}."
-    if not quicker:
-        return f"No strategy reached {baseline}'s last RMSE of {level} in fewer tests than it did."
-    best = min(quicker, key=lambda saving: (saving.tests, saving.difference))
-    hours = f", and {best.cost:,.0f} furnace hours against {theirs.cost:,.0f}" * in_hours
-    doubt = " With these repeats the difference could be chance." * (not best.difference + best.margin < 0)
-    return (
-        f"{best.strategy} reached {baseline}'s last RMSE of {level} in {best.tests:,.0f} tests "
-        f"against {theirs.tests:,.0f}{hours}.{doubt}"
-    )
+    A repeat that fell short gives its last round, so that a mean of its tests is a lower bound.
+    """
+    rows = []
+    for _, own in curves[curves["strategy"] == strategy].groupby("repeat"):
+        first = matching_round(-own["found"].to_numpy(dtype=float), -1)
+        rows.append({**own.iloc[-1 if first is None else first], "reached": first is not None})
+    return pd.DataFrame(rows)

@@ -1,4 +1,4 @@
-"""What a creep test costs, and what it tells, if it is to be stopped unbroken after some hours.
+"""When to stop a creep test unbroken, and what it then costs.
 
 Its log10 life is normal, with the forecast's mean and sd. z is the stop's normal score in that distribution.
 """
@@ -8,6 +8,17 @@ from scipy.special import ndtr
 
 from steelflow.arrays import Floats
 from steelflow.learning.surrogate import Forecast
+
+# A test that lasts beyond this has said what it had to: the model was too low. Earlier stops save more hours,
+# but hide the surprises from which the model learns most.
+_STOP_QUANTILE = 0.975
+
+
+def planned_stops(forecast: Forecast) -> Floats:
+    """Return the upper end of each life's 95% interval, in hours, rounded up to two figures."""
+    decades = np.clip(forecast.quantile(_STOP_QUANTILE), 0.0, 100.0)
+    unit = 10 ** (np.floor(decades) - 1)
+    return np.asarray(np.round(np.ceil(10**decades / unit) * unit, 1))
 
 
 def expected_hours(forecast: Forecast, stops: Floats | None = None) -> Floats:

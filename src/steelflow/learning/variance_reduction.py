@@ -18,6 +18,7 @@ from scipy.special import ndtr
 from steelflow.arrays import Floats, Ints
 from steelflow.learning.context import AcquisitionContext, Batch
 from steelflow.learning.objective import LONG_LIFE
+from steelflow.learning.stopping import expected_hours, planned_stops
 from steelflow.learning.surrogate import Points, Surrogate
 
 _REGION_POINTS = 1500
@@ -25,7 +26,7 @@ _SHORTLIST = 2000
 _SCREENING_POINTS, _SCREENING_CHUNK = 128, 2048
 # A test costs a specimen and a place in the batch however short it is. Counting that as this share of the
 # life of interest keeps the choice from sliding to tests of a few hours, which say little about long lives.
-_SET_UP_SHARE = 0.125
+_SET_UP_SHARE = 0.03
 _DECADES_OF_INTEREST = 1.5  # from 10,000 h that is 36 years, and nothing is designed for much longer
 
 
@@ -36,11 +37,13 @@ def information(context: AcquisitionContext) -> Batch:
 
 
 def per_hour(context: AcquisitionContext) -> Batch:
-    """Choose the tests that remove the most variance for each expected furnace hour."""
+    """Choose the tests that remove the most variance for each expected furnace hour, and plan stops."""
     long_life = context.objective.for_long_lives().long_life
-    costs = context.forecast.unlogged_mean + _SET_UP_SHARE * (long_life or LONG_LIFE)
+    stops = planned_stops(context.forecast)
+    costs = expected_hours(context.forecast, stops) + _SET_UP_SHARE * (long_life or LONG_LIFE)
     batch = integrated_variance_reduction(context, *_weighted_region(context, long_life), costs)
-    return Batch(batch.rows, [f"{reason}, the most for its furnace time" for reason in batch.reasons])
+    reasons = [f"{reason}, the most for its furnace time" for reason in batch.reasons]
+    return Batch(batch.rows, reasons, stops[batch.rows])
 
 
 def region_of_interest(

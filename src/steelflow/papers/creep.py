@@ -12,6 +12,7 @@ from steelflow.arrays import Floats
 from steelflow.evaluation.metrics import PROBABILITIES, score
 from steelflow.families import FAMILIES
 from steelflow.learning import replay
+from steelflow.learning.replay_settings import ROUNDS, ReplayConfig
 from steelflow.learning.settings import LEAST_RESULTS, StrategyName
 from steelflow.learning.surrogate import Forecast, feature_map_for
 from steelflow.models.base import Model
@@ -132,28 +133,32 @@ class PaperReplay(Storable, tag="paper-replay"):
 def learn(
     table: Table,
     case: Case,
-    protocol: replay.ReplayConfig,
+    protocol: ReplayConfig,
     strategy: StrategyName,
     number: int,
     checkpoint: Checkpoint,
 ) -> PaperReplay:
-    repeat = (on_new_steels if case == "held-out" else replay.begin)(table, protocol, number)
+    repeat = (
+        on_new_steels(table, protocol, number)
+        if case == "held-out"
+        else replay.begin([table], protocol, number)
+    )
     return PaperReplay(
-        case, replay.curves_of({(strategy, number): replay.play(table, protocol, repeat, strategy)})
+        case, replay.curves_of({(strategy, number): replay.play([table], protocol, repeat, strategy)})
     )
 
 
-def on_new_steels(table: Table, protocol: replay.ReplayConfig, number: int) -> replay.ReplayRepeat:
+def on_new_steels(table: Table, protocol: ReplayConfig, number: int) -> replay.ReplayRepeat:
     """Begin a repeat whose test rows are whole compositions. Repeats take the folds in turn."""
     sample, folds = table.sample, round(1 / protocol.test_share)
     tested = assign_folds(sample, folds, "groups", protocol.seed + number // folds) == number % folds
     rest = np.random.default_rng([protocol.seed, number]).permutation(np.flatnonzero(~tested))
     start, pool = np.split(rest, [max(round(protocol.start * len(rest)), LEAST_RESULTS)])
-    coordinates = feature_map_for(
+    feature_map = feature_map_for(
         protocol.model, table.schema.property.recipe, sample.take(start), sample.X.iloc[pool]
     )
     return replay.ReplayRepeat(
-        number, np.flatnonzero(tested), start, np.sort(pool), coordinates, coordinates.kernel()
+        number, np.flatnonzero(tested), start, np.sort(pool), (feature_map,), (feature_map.kernel(),)
     )
 
 
@@ -180,7 +185,7 @@ class CreepReproduction(Reproduction):
 
     @property
     def length(self) -> dict[str, int]:
-        return {"rounds": self.protocol.rounds or replay.ReplayConfig.rounds}
+        return {"rounds": self.protocol.rounds or ROUNDS}
 
     @property
     def cases(self) -> dict[Case, Table]:
@@ -194,7 +199,7 @@ class CreepReproduction(Reproduction):
 
     def steps(self) -> list[Step]:
         cases = self.cases
-        loop = replay.ReplayConfig(self.length["rounds"], model="plain", seed=self.protocol.seed)
+        loop = ReplayConfig(self.length["rounds"], model="plain", seed=self.protocol.seed)
         fits = [
             Step(f"{name} {split.label}", fit_creep, (name, table.sample, split), FAMILIES[name].cost)
             for case, table in cases.items()
@@ -221,7 +226,9 @@ class CreepReproduction(Reproduction):
         for case in self.cases:
             curve = pd.concat([each.curve for each in played if each.case == case], ignore_index=True)
             tables[_file("scores", case)] = scores[scores.case == case].drop(columns="case")
-            tables[_file("curves", case)] = curves[case] = curve.drop(columns="best")
+            tables[_file("curves", case)] = curves[case] = curve.drop(
+                columns=["best", "stopped"], errors="ignore"
+            )
         headline, detail = verdict(scores, stands_in=self.protocol.on_public_table)
         return CreepFindings(headline, detail, _summary(scores), fits, tables, curves, scores)
 
