@@ -75,6 +75,16 @@ class Study(ReadOptions):
     folds: int | None = Field(None, ge=2, le=100)  # by default five
     seed: int = Field(0, ge=0, lt=2**31)
 
+    @field_validator("target", mode="before")
+    @classmethod
+    def _count_targets(cls, target: Any) -> Any:
+        if not isinstance(target, list | tuple):
+            return target
+        if len(target) > 1:
+            choices = joined(" or ", (Remedy("target", each) for each in target))
+            raise InputError("only a comparison of several targets takes a list; choose one, as in ", choices)
+        return next(iter(target), None)
+
     @field_validator("models")
     @classmethod
     def _models_exist(cls, models: tuple[str, ...] | None) -> tuple[str, ...] | None:
@@ -94,6 +104,17 @@ class Study(ReadOptions):
         if self.name:
             return check_new_name(self.name)
         return usable_name(re.sub(r"\W+", "-", Path(self.table).stem).strip("-")[:80] or "study")
+
+
+class MultiTargetStudy(Study):
+    """A study whose settings hold for each of several targets."""
+
+    target: tuple[str, ...] = ()
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _count_targets(cls, target: Any) -> Any:
+        return [target] if isinstance(target, str) else target
 
 
 def validated(kind: type[Settings], values: dict[str, Any], source: str = "") -> Settings:
@@ -118,6 +139,17 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def build_study(source: str | Path, /, **given: Any) -> Study:
     return build_settings(Study, source, given)
+
+
+def targets_in(source: str | Path) -> list[str]:
+    """Return the targets of a STUDY.toml that lists several, and otherwise none."""
+    target = read_toml(Path(source)).get("target") if Path(source).suffix.lower() == ".toml" else None
+    return target if isinstance(target, list) and len(target) > 1 else []
+
+
+def build_comparison(source: str | Path) -> Study:
+    """Build the study of a table or a STUDY.toml, with however many targets it has."""
+    return build_settings(MultiTargetStudy if targets_in(source) else Study, source, {})
 
 
 def build_settings(kind: type[Settings], source: str | Path, given: dict[str, Any]) -> Settings:

@@ -1,12 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from steelflow.api.targets import studies_of
 from steelflow.errors import InputError
-from steelflow.evaluation.shared_folds import with_shared_folds
-from steelflow.flows.preamble import prepare_comparison
-from steelflow.study import build_study
+from steelflow.flows.targets import prepare_targets, studies_of
+from steelflow.study import MultiTargetStudy, build_comparison, build_study
 
 TARGETS = ["Alpha (MPa)", "Beta (J)"]
 
@@ -26,8 +26,8 @@ def table(tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_folds_are_shared_even_and_keep_steels_whole(table, seed):
-    jobs = [prepare_comparison(study) for study in studies_of(build_study(table, seed=seed), TARGETS)]
-    plans = with_shared_folds([job.table for job in jobs], [job.plan for job in jobs])
+    jobs = prepare_targets(MultiTargetStudy(table=str(table), target=TARGETS, seed=seed)).jobs
+    plans = [job.plan for job in jobs]
     folds = pd.concat([pd.Series(plan.folds, job.table.rows) for job, plan in zip(jobs, plans, strict=True)])
     assert (folds.groupby(folds.index // 2).nunique() == 1).all()
     for job, plan in zip(jobs, plans, strict=True):
@@ -38,13 +38,25 @@ def test_folds_are_shared_even_and_keep_steels_whole(table, seed):
 def test_names_follow_the_headers(tmp_path):
     headers = ["Yield strength (MPa)", "KV (-40 °C)", "KV (40 °C)"]
     pd.DataFrame(1, range(2), ["C", *headers]).to_csv(tmp_path / "lab.csv", index=False)
-    study = build_study(tmp_path / "lab.csv")
-    names = [each.model_name for each in studies_of(study, headers)]
+    study = partial(MultiTargetStudy, table=str(tmp_path / "lab.csv"))
+    names = [each.model_name for each in studies_of(study(target=headers))]
     assert names == ["lab-yield-strength", "lab-kv-minus-40-c", "lab-kv-40-c"]
     with pytest.raises(InputError, match="different columns"):
-        studies_of(study, ["yield strength", headers[0]])
+        studies_of(study(target=["yield strength", headers[0]]))
     with pytest.raises(InputError, match="cannot be an input"):
-        studies_of(build_study(tmp_path / "lab.csv", keep=headers[:1]), headers)
+        studies_of(study(target=headers, keep=headers[:1]))
+
+
+def test_a_study_file_lists_its_targets(table, tmp_path):
+    file = tmp_path / "study.toml"
+    file.write_text('table = "lab.csv"\ntarget = ["Alpha", "Beta"]\nfolds = 3')
+    studies = studies_of(build_comparison(file))
+    assert [(each.target, each.folds) for each in studies] == [(target, 3) for target in TARGETS]
+    assert build_study(file, target="Beta").target == "Beta"
+    with pytest.raises(InputError, match="choose one, as in --target Alpha or --target Beta"):
+        build_study(file)
+    file.write_text('table = "lab.csv"\ntarget = ["Alpha"]')
+    assert build_comparison(file).target == "Alpha"
 
 
 @pytest.mark.usefixtures("flows")

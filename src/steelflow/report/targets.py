@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from steelflow.evaluation.plan import CvPlan
+from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.report.page import Block, Bullets, Grid, Page, Section, build_page
 from steelflow.report.prediction_charts import parity
 from steelflow.scale import to_scale
@@ -46,7 +47,7 @@ def summary_rows(results: Sequence[TargetResult]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for each in results:
         scores = each.leaderboard.set_index("model").loc[each.plan.registered]
-        error = figure(scores["mae"], each.table.schema.error_unit)
+        error = figure(scores["mae"], ErrorScale.of(each.table.schema).unit)
         measured = (f"{len(each.table.rows):,}", error, f"{scores['r2']:.3f}", f"{scores['coverage']:.1%}")
         rows.append((each.header, each.reference, *measured))
     return rows
