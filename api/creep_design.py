@@ -26,6 +26,7 @@ from steelflow.api.predicting import (
     resolve,
 )
 from steelflow.api.tables import read_table
+from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
 from steelflow.messages import Option
 from steelflow.steel.names import CONDITIONS
@@ -37,6 +38,15 @@ from steelflow.tables.service import Gaps, Pipe, Service
 from steelflow.tables.time_stamps import DateOrder
 from steelflow.tracking.lookup import RegisteredModel
 from steelflow.workspace import Workspace, in_workspace
+
+
+class Strengths(Displayed, pd.DataFrame):
+    """A DataFrame that shows only its main columns. Whatever is taken from it is a plain one."""
+
+    def outline(self) -> Outline:
+        from steelflow.report.strength_tables import strength_outline
+
+        return strength_outline(pd.DataFrame(self))
 
 
 @in_workspace
@@ -70,7 +80,7 @@ def strength(
         from steelflow.report.creep_answers import strength_chart
 
         file.save(strength_chart(predictor, steels, temperatures, answer, level), schema)
-    return with_classical_fits(answer, predictor, steels, temperatures, life)
+    return Strengths(with_classical_fits(answer, predictor, steels, temperatures, life))
 
 
 @in_workspace

@@ -34,7 +34,12 @@ def command(
         cluster: The address of a Dask scheduler to use instead.
         out: The folder for assessment.html, strengths.csv and checks.csv. By default it is in the workspace.
     """
-    from steelflow.report.strength_tables import candidate_table, strength_labels, strength_title
+    from steelflow.report.strength_tables import (
+        candidate_table,
+        strength_labels,
+        strength_title,
+        with_reasons_only,
+    )
 
     with narrating("Fitting"):
         result = api.assess(
@@ -57,7 +62,7 @@ def command(
         answer, labels = result.strengths, strength_labels(result.strengths)
         say(f"\n{strength_title(answer)}", "bold")
         show_strengths(answer, labels, 0.95, result.rules)
-        say_strength_cautions(answer.assign(note=""), labels)  # the document has the notes
+        say_strength_cautions(with_reasons_only(answer), labels)  # the document has the other notes
     if result.advice:
         say("\nTests that would help:", "bold")
         say("\n".join(f"  {each}" for each in result.advice))

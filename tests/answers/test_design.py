@@ -151,6 +151,13 @@ def test_two_objectives_give_a_front_within_the_constraints(models, tmp_path):
     assert any("rough prices" in note for note in found.notes)
 
 
+def test_a_design_shows_itself_briefly(models):
+    found = api.design(maximise="ys", require="cv >= 50", values=PLAIN, models=models, count=3)
+    assert f"{found.proposals['C'][0]}C-0.8Mn-1Cr-1Ni-0.2Mo" in found._repr_html_()
+    assert len(repr(found).splitlines()) < 10 and "maximise ys; cv >= 50 J" in repr(found)
+    assert "binds" in repr(api.design(require="cv >= 500", values=PLAIN, models=models))
+
+
 def test_a_window_is_centred_even_if_too_narrow_to_be_likely(models):
     best = api.design(window="ys = 1105..1123", values=PLAIN, models=models).proposals.iloc[0]
     assert best["ys"] == pytest.approx(1114) and best["ys_chance"] == pytest.approx(0.347, abs=0.002)

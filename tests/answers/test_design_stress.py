@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from steelflow import api
 from steelflow.answers.questions import read_hours, read_temperatures
 from steelflow.errors import InputError
+from steelflow.report.strength_tables import with_reasons_only
 from steelflow.tables.tensile import read_tensile
 
 TENSILE = pd.DataFrame(
@@ -98,6 +99,9 @@ def test_the_extrapolation_is_graded(formula, grade):
     alloyed = api.strength(flat, temperature="600C", hours=4 * longest, values={"Co": 5})
     assert alloyed["extrapolation"][0] == "untested" and "far" not in alloyed["note"][0]
     assert "untested steel or temperature, also an extrapolation to 4 times" in alloyed["note"][0]
+    assert "OUT OF DOMAIN: 1 of" in repr(alloyed) and "never saw that element" in alloyed._repr_html_()
+    assert "asme_criterion" not in repr(alloyed) and type(alloyed[:1]) is pd.DataFrame
+    assert with_reasons_only(alloyed)["note"][0].startswith("Co is above a residual level")
     steep = formula(tests, lambda X: np.log10(longest) - np.log10(X["stress"] / lowest))
     answer = api.strength(steep, temperature="600C", hours=longest * np.array([1.05, 1.4]))
     assert answer["extrapolation"].tolist() == ["slight", "far"] and "29% below" in answer["note"][1]

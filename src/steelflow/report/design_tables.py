@@ -10,8 +10,7 @@ from steelflow.wording import ROWS_SHOWN, between, cell
 
 
 def design_title(found: Design) -> str:
-    goals = found.problem.goals
-    return "; ".join(map(str, (*goals.objectives, *goals.requirements)))
+    return found.title
 
 
 def shown_steels(found: Design) -> tuple[pd.DataFrame, list[str]]:

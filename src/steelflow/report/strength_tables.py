@@ -4,9 +4,13 @@ import pandas as pd
 
 from steelflow.answers.classical import TITLES
 from steelflow.answers.predictor import note_column
+from steelflow.display import Outline
 from steelflow.messages import notes_in, one_note
 from steelflow.report.answer_tables import text_table
+from steelflow.report.steel_names import steel_names
 from steelflow.wording import ROWS_SHOWN, figure
+
+_GRAVE = ("domain", "simulated")  # the kinds of note that even an outline shows
 
 
 def strength_title(answer: pd.DataFrame) -> str:
@@ -17,8 +21,9 @@ def strength_title(answer: pd.DataFrame) -> str:
 def strength_labels(answer: pd.DataFrame) -> list[str]:
     """Name the rows that are shown: the steel and the time where they vary, and the temperature."""
     times, cases = answer["hours"].nunique(), len(answer[["temperature", "hours"]].drop_duplicates())
+    names = steel_names(answer, cases)
     return [
-        (f"steel {at // cases + 1}, " if len(answer) > cases else "")
+        (f"{names[at]}: " if len(answer) > cases else "")
         + row["temperature"]
         + (f" {figure(row['hours'], 'h')}" if times > 1 else "")
         for at, (_, row) in enumerate(answer.head(ROWS_SHOWN).iterrows())
@@ -77,6 +82,33 @@ def strength_cautions(answer: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
     return cautions, answer.assign(
         in_domain=answer["in_domain"] | near, note=note_column(notes, answer.index)
     )
+
+
+def strength_outline(answer: pd.DataFrame) -> Outline:
+    """Return what a notebook shows, also of an answer whose columns the user has changed."""
+    main = ["temperature", "hours", "strength", "lower", "upper", "asme_allowable", "en_design_stress"]
+    if not {*main, "extrapolation", "in_domain", "note"} <= {*answer} or answer.empty:
+        return Outline("Stress for rupture", table=answer)
+    table, cases = answer[[*main, "extrapolation"]], len(answer[main[:2]].drop_duplicates())
+    if len(answer) > cases:
+        table.insert(0, "steel", pd.Series(steel_names(answer, cases), answer.index[:ROWS_SHOWN]))
+    outside = int((~answer["in_domain"]).sum())
+    lines = [
+        f"OUT OF DOMAIN: {outside:,} of the {len(answer):,} rows." if outside else "",
+        *dict.fromkeys(
+            f"Note: {note}" for cell in answer["note"] for note in notes_in(cell) if note.kind in _GRAVE
+        ),
+        "Stresses are in MPa. `pd.DataFrame(answer)` shows every column.",
+    ]
+    return Outline(
+        strength_title(answer), lines, table.rename(columns={main[-2]: "ASME", main[-1]: "EN-style"})
+    )
+
+
+def with_reasons_only(answer: pd.DataFrame) -> pd.DataFrame:
+    """Return the answer with only the notes that say why a row is out of domain."""
+    notes = [one_note(*(note for note in notes_in(cell) if note.kind == "domain")) for cell in answer["note"]]
+    return answer.assign(note=note_column(notes, answer.index))
 
 
 def candidate_table(checks: pd.DataFrame) -> pd.DataFrame:

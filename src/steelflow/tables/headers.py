@@ -187,7 +187,7 @@ def _with_unit(header: Header, unit: str, source: str) -> Header:
     if find_unit(header.unit) and header.unit not in (unit, "%") and unit != "fraction":
         raise InputError(
             f"{source}, column {header.text!r}: the header says {header.unit} but ",
-            Option("units"),
+            Option("units", column=header.text),
             f" says {unit}. Leave it out, or correct the header.",
         )
     meaning, sure = _meaning(header.stem, unit)

@@ -18,6 +18,7 @@ from steelflow.answers.design.search import (
 from steelflow.answers.predictor import beside, note_column
 from steelflow.answers.several import joint_verdict, value_columns
 from steelflow.arrays import Floats, Ints
+from steelflow.display import Displayed, Outline
 from steelflow.domain.similarity import SIMILAR, SteelSpace
 from steelflow.messages import Message, Remedy, notes_in, one_note
 from steelflow.space.goals import Requirement
@@ -31,7 +32,7 @@ _APART = 0.125  # of the distance across a narrow search
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(Displayed):
     proposals: pd.DataFrame  # best first; it has no rows if no steel will do
     closest: pd.DataFrame  # then the one that came closest, and otherwise no rows
     obstacle: str  # then what stands in the way
@@ -39,6 +40,29 @@ class Design:
     notes: tuple[str, ...]
     steels: pd.DataFrame  # the proposals or the closest steel, by standard names and in standard units
     problem: DesignProblem
+
+    @property
+    def title(self) -> str:
+        goals = self.problem.goals
+        return "; ".join(map(str, (*goals.objectives, *goals.requirements)))
+
+    def outline(self) -> Outline:
+        shown, inputs = self.closest if self.obstacle else self.proposals, self.problem.space.schema.inputs
+        table = shown[list(self.problem.quantities)].assign(chance=shown["chance"].map(per_cent))
+        contents, others = (
+            [c for c in inputs if (c.role == "element") == wanted] for wanted in (True, False)
+        )
+        steels = self.steels.to_dict("records")
+        if contents:
+            added = ([c.name for c in contents if _stated(c, steel[c.name])] for steel in steels)
+            table["wt%"] = [
+                "-".join(figure(steel[name]) + name for name in names)
+                for steel, names in zip(steels, added, strict=True)
+            ]
+        table = pd.concat([table, shown.iloc[:, [inputs.index(column) for column in others]]], axis=1)
+        outside = "" if shown["in_domain"].all() else "OUT OF DOMAIN: see the column `note`."
+        lines = [self.obstacle, outside, *self.notes, "`proposals` has every input, interval and note."]
+        return Outline(f"Design: {self.title}", lines, table)
 
 
 def propose(problem: DesignProblem, count: int, seed: int, notes: list[str]) -> Design:
