@@ -128,7 +128,12 @@ def _tables_of(start: CampaignSettings) -> list[Table]:
     try:
         tables = load_targets(start.table, reading, reading)
     except InputError as error:
-        raise InputError(refusal, " Without those columns: ", error.message) if answers else error from None
+        if not answers:
+            raise
+        is_named = first or start.names
+        raise InputError(
+            refusal, *((" Without those columns: ", error.message) if is_named else ())
+        ) from None
     if any(each.schema.target.header in answers for each in tables):
         raise InputError(refusal)
     return tables

@@ -184,7 +184,8 @@ def status(name: str, /, *, history: bool = False) -> None:
         say(line)
     if found.goal:
         say(f"\n{found.goal[0]}", "bold")
-        _show_tests(found.best.head(_BEST_SHOWN), found.goal[1:])
+        more = [f"And {len(found.best) - _BEST_SHOWN:,} more."] if len(found.best) > _BEST_SHOWN else []
+        _show_tests(found.best.head(_BEST_SHOWN), [*more, *found.goal[1:]])
     if history:
         say("\nHistory", "bold")
         for line in found.changes:

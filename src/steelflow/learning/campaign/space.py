@@ -132,14 +132,14 @@ def new_elements(candidates: Candidates, schema: Schema) -> list[str]:
 def _axes(space: Mapping[str, str], schema: Schema) -> Axes:
     axes: Axes = {}
     for name, text in space.items():
-        column = find_input(schema, name, Option("space"))
+        header = parse_header(name)
+        is_element = header.unit and header.meaning in names.ELEMENTS
+        column = find_input(schema, header.stem if is_element else name, Option("space"))
         if column.name in axes:
             raise InputError(Option("space"), f" gives {column.header!r} twice. Keep one.")
         # A unit in the name, as in "Test temperature (°C)", is that of bare numbers.
         bare = column.role != "category" and re.fullmatch(r"([-+–\d.\s]|or|to|step)+", text)
-        axes[column.name] = read_axis(
-            f"{text} {parse_header(name).unit}".strip() if bare else text, column, schema
-        )
+        axes[column.name] = read_axis(f"{text} {header.unit}".strip() if bare else text, column, schema)
     return axes
 
 
