@@ -49,17 +49,13 @@ def start(
         strategy: One of those of steelflow learn. By default information, or optimise with a goal.
         seed: By default 0.
     """
-    settings = (reading or TargetFlags()).settings()
-    first, *others = settings.pop("target", [None])
     with listening(Listener(say)):
         name = api.start_campaign(
             table,
-            **settings,
+            **(reading or TargetFlags()).settings(),
             **(purpose or PurposeFlags()).settings(),
             **(goals or GoalFlags()).settings(),
             name=name,
-            target=first,
-            targets=others or None,
             grade=grade,
             candidates=candidates,
             heats=_items([heats]) if heats else None,

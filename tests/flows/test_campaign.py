@@ -5,8 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from prefect import get_client
+from prefect.client.schemas.filters import LogFilter
+from prefect.logging.handlers import APILogHandler
 
 from steelflow.api import campaign_sheet, campaign_status, start_campaign, suggest_tests
+from steelflow.data.simulated import simulated_ms
 from steelflow.errors import InputError
 from steelflow.flows.campaign import campaign
 from steelflow.flows.server import prefect_server
@@ -45,6 +49,33 @@ def test_the_tutorial_runs(flows, cli, tmp_path, monkeypatch):
     }
     rounds, count = tracked("p91")
     assert (count, rounds[1]["results"], rounds[2]["results"], rounds[2]["settled"]) == (2, 150, 153, 1)
+
+
+def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_it_chose(flows, tmp_path):
+    table = simulated_ms()[:30].assign(
+        **{"Hardness (HV)": lambda X: (300 + 600 * X["C"] + X.index % 7).round()}
+    )
+    goal = {"maximise": "hardness", "require": "Ms >= 300C"}
+    start_campaign(table, name="gear", space={"C": "0.2..0.7", "Mn": "0.5..1.5"}, **goal)
+    lab = tmp_path / "lab.csv"
+    with prefect_server():
+        first = campaign("gear", request={"capacity": 2})
+        first.sheet.assign(**{"Hardness (HV)": [600, 610], "test status": ["done", ""]}).to_csv(
+            lab, index=False
+        )
+        state = campaign("gear", [str(lab)], {"capacity": 2}, return_state=True)
+        (chosen,) = state.result().sheet["test id"]
+        APILogHandler.flush()
+        own = LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
+        with get_client(sync_client=True) as client:
+            logs = "\n".join(log.message for log in client.read_logs(own))
+    assert (
+        "gear-b1-02: Hardness 610 HV, Ms awaited" in logs and "Batch 2 has 1 test, chosen by optimise" in logs
+    )
+    assert re.search(rf"{chosen}: C 0\.\d+, Mn .*Hardness \(HV\) \d+ \(\d+ to \d+\)", logs)
+    rounds, _ = tracked("gear")
+    assert (rounds[2]["Hardness results"], rounds[2]["Ms results"]) == (32, 30)
+    assert rounds[2]["best Hardness"] == table["Hardness (HV)"][table["Ms (°C)"] >= 300].max()
 
 
 def test_a_round_outlives_mlflow_being_down_and_a_scheduled_run_tracks_it_later(

@@ -83,10 +83,14 @@ def designed():
     return design(maximise="DI", minimise="cost", require=["Ms >= 350C", "CE <= 0.6"], values=values, count=4)
 
 
-@pytest.mark.parametrize("form", ["result", "frame", "file"])
+@pytest.mark.parametrize("form", ["result", "capitals", "file"])
 def test_a_design_starts_a_campaign_and_its_predictions_are_no_inputs(designed, form, tmp_path):
     designed.proposals.to_csv(tmp_path / "steels.csv", index=False)
-    given = {"result": designed, "frame": designed.proposals, "file": tmp_path / "steels.csv"}[form]
+    given = {
+        "result": designed,
+        "capitals": designed.proposals.rename(columns=str.upper),
+        "file": tmp_path / "steels.csv",
+    }[form]
     X = candidates(start_campaign("simulated-ms", candidates=given)).X
     assert list(X) == ["C", "Mn", "Si", "Cr", "Ni", "Mo"]
     assert np.allclose(X[["C", "Mn", "Cr"]], designed.proposals[["C", "Mn", "Cr"]])

@@ -83,6 +83,14 @@ def test_a_conflict_needs_a_correction_and_the_history_is_kept(sheet, latest, fi
     assert tell(*then).entries == tell(*then, correct=[FIRST]).entries == []
 
 
+def test_ids_are_known_under_any_header_and_a_users_note_is_kept(sheet, latest):
+    filled = sheet.rename(columns={"test id": "Specimen"}).assign(
+        **{LIFE: "900", "Heat": None, "note": "rig 4"}
+    )
+    assert [entry.test for entry in record_results("p91", filled).entries] == list(sheet["test id"])
+    assert latest(FIRST).remarks == {"note": "rig 4"}
+
+
 def test_results_can_be_typed_by_id(sheet, latest):
     typed = {FIRST: 900, "p91-b1-02": ">500", "p91-b1-03": {STATUS: "cancelled", "remarks": "bent"}}
     assert len(record_results("p91", typed | {"p91-b1-04": None}).entries) == 3

@@ -104,7 +104,11 @@ def read_rows(sheet: Sheet, campaign: Campaign, units: dict[str, str]) -> tuple[
         target: headers.pop(text) for target, text in _target_headers(sheet, headers, campaign).items()
     }
     named = {squeezed(text): text for text in headers if text not in used}
-    identifier = named.get(squeezed(ID)) or named.get("id")
+    # Under any header, a column that names the campaign's suggestions holds the ids.
+    naming = (
+        text for text in named.values() if sheet.text(text).isin(campaign.suggestions.keys()).mean() >= 0.5
+    )
+    identifier = named.get(squeezed(ID)) or named.get("id") or next(naming, None)
     status = named.get(squeezed(STATUS)) or named.get("status")
     headers = {text: header for text, header in headers.items() if text not in (identifier, status)}
 
@@ -139,7 +143,9 @@ def _filled_in(
         parse_header(text).stem.lower()
         for text in (*forecasts, *FORECASTS, HOURS, STOP, IN_DOMAIN, DOMAIN_NOTE, WHY)
     }
-    answers = set(answer_columns(sheet.headers)) - {"note"}  # which may be the user's own
+    # A work sheet has a verdict on the domain too, but any note or unit on it is the user's own.
+    is_design = any(text.lower() == "chance" or text.lower().endswith("_lower") for text in headers)
+    answers = answer_columns(sheet.headers) if is_design else []
     return {
         text: header
         for text, header in headers.items()

@@ -61,6 +61,13 @@ class CampaignSettings(NamedSettings, CandidateSettings):
     strategy: StrategyName | None = None  # by default information, or optimise if there is a goal
     targets: tuple[str, ...] = ()  # to measure, besides `target` and any that the goal names
 
+    @model_validator(mode="before")
+    @classmethod
+    def _target_may_be_a_list(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("target"), list | tuple):
+            return given | {"target": None, "targets": (*given["target"], *given.get("targets", ()))}
+        return given
+
 
 class AdditionSettings(CandidateSettings):
     """The settings of `campaign add`."""
