@@ -5,9 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from prefect import get_client
-from prefect.client.schemas.filters import LogFilter
-from prefect.logging.handlers import APILogHandler
 
 from steelflow.api import campaign_sheet, campaign_status, start_campaign, suggest_tests
 from steelflow.data.simulated import simulated_ms
@@ -51,7 +48,9 @@ def test_the_tutorial_runs(flows, cli, tmp_path, monkeypatch):
     assert (count, rounds[1]["results"], rounds[2]["results"], rounds[2]["settled"]) == (2, 150, 153, 1)
 
 
-def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_it_chose(flows, tmp_path):
+def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_it_chose(
+    flows, tmp_path, caplog
+):
     table = simulated_ms()[:30].assign(
         **{"Hardness (HV)": lambda X: (300 + 600 * X["C"] + X.index % 7).round()}
     )
@@ -63,12 +62,8 @@ def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_i
         first.sheet.assign(**{"Hardness (HV)": [600, 610], "test status": ["done", ""]}).to_csv(
             lab, index=False
         )
-        state = campaign("gear", [str(lab)], {"capacity": 2}, return_state=True)
-        (chosen,) = state.result().sheet["test id"]
-        APILogHandler.flush()
-        own = LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
-        with get_client(sync_client=True) as client:
-            logs = "\n".join(log.message for log in client.read_logs(own))
+        (chosen,) = campaign("gear", [str(lab)], {"capacity": 2}).sheet["test id"]
+    logs = "\n".join(record.getMessage() for record in caplog.records if record.name == "prefect.flow_runs")
     assert (
         "gear-b1-02: Hardness 610 HV, Ms awaited" in logs and "Batch 2 has 1 test, chosen by optimise" in logs
     )
