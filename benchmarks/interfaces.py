@@ -1,37 +1,39 @@
 """Every command, its Python function and the served model, on simulated tables that nothing was tuned on.
 
-python benchmarks/interfaces.py [ROWS ...]
+python benchmarks/interfaces.py [ROWS ...] [--only COMMAND ...] [--commands-only]
 
 A command's time is that of its whole process. A function's leaves out the imports, but not loading the model.
+Memory is the most that any one process held.
 """
 
+import argparse
 import os
 import secrets
 import shlex
-import socket
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import chdir, suppress
 from functools import partial
 from pathlib import Path
 
+import assessment
 import numpy as np
 import pandas as pd
 import psutil
 import requests
-from generated_properties import creep_life, martensite_start
-from timing import STEELFLOW, run, seconds_of, start_up
+from generated_properties import creep_life, martensite_start, yield_strength
+from timing import STEELFLOW, free_port, run_watched, seconds_of, start_up
 
 from steelflow import api
 
-SIZES = (200, 5000)
+SIZES = (200, 2000)
 CANDIDATES_A_ROW = 10
 STEEL = {"C": 0.3, "Mn": 0.8, "Si": 0.25, "Cr": 1, "Ni": 0.5, "Mo": 0.2}
 RANGED = STEEL | {"C": "0.3..0.4", "Mn": "0.7..1", "Cr": "0.8..1.1"}
 SWEPT = STEEL | {"C": "0.1..0.6"}
 TESTED = STEEL | {"temperature": "600C", "stress": 100}
+YIELD, HARDNESS = "tempered-yield-strength", "tempered-hardness"
 SPACE = {"temperature": "500..650C step 25", "stress": "40..240 step 10"}
 
 
@@ -46,6 +48,12 @@ def write_tables(rows):
     martensite_start(random, asked).iloc[:, :-1].to_csv("ms-new.csv", index=False)
     creep_life(random, asked, tests_a_heat=1).iloc[:, :-1].to_csv("creep-new.csv", index=False)
     creep.iloc[: rows // 10, :-3].to_csv("steels.csv", index=False)
+    tempered = yield_strength(random, rows).drop(columns=["Quench medium", "Section (mm)"])
+    hardness = 62 * np.tanh(tempered.iloc[:, -1] / 1300) + random.normal(0, 1.5, rows)
+    tempered.assign(**{"Hardness (HRC)": hardness.round(1)}).to_csv("tempered.csv", index=False)
+    series = (assessment.simulate(4.1, seed) for seed in range(rows // 100))
+    heats = [each.assign(Heat=each["Heat"] + f"-{number}") for number, each in enumerate(series)]
+    pd.concat(heats)[:rows].to_csv("grade.csv", index=False)
     periods = {"Temperature (°C)": random.uniform(540, 580, rows), "Stress (MPa)": 60, "Hours": 24}
     pd.DataFrame(periods).round(1).to_csv("service.csv", index=False)
     creep.iloc[:5].assign(**{"Stress (MPa)": lambda tests: tests["Stress (MPa)"] + 1}).to_csv(
@@ -54,16 +62,18 @@ def write_tables(rows):
 
 
 def training():
-    """A command, and the same from Python with another name and seed, so that no result is reused."""
-    other = {"name": "other", "seed": 1}
-    yield "compare ms.csv --models auto", partial(api.compare, "ms.csv", models=["auto"], **other)
-    yield "compare creep.csv --models auto", partial(api.compare, "creep.csv", models=["auto"], **other)
-    yield "learn creep.csv --rounds 10", partial(api.learn, "creep.csv", rounds=10, **other)
-    yield "reproduce ms ms.csv --seeds 1", partial(api.reproduce, "ms", "ms.csv", seeds=1, seed=1)
-    yield (
+    """Yield each command that trains. Its function is the command's own code, and is not timed again."""
+    targets = "--target 'Yield strength (MPa)' --target 'Hardness (HRC)'"
+    for words in (
+        "compare ms.csv --models auto",
+        "compare creep.csv --models auto",
+        f"compare tempered.csv --models auto {targets}",
+        "assess grade.csv",
+        "learn creep.csv --rounds 10",
+        "reproduce ms ms.csv --seeds 1",
         "reproduce creep creep.csv --rounds 10",
-        partial(api.reproduce, "creep", "creep.csv", rounds=10, seed=1),
-    )
+    ):
+        yield words, None
 
 
 def answering():
@@ -82,6 +92,18 @@ def answering():
     for name, values in (("spec", RANGED), ("quench", STEEL), ("sweep", SWEPT), ("explain", STEEL)):
         yield f"{name} ms {flags(values)}", partial(getattr(api, name), "ms", values=values)
     yield f"explain creep {flags(TESTED)}", partial(api.explain, "creep", values=TESTED)
+    yield "grades", api.list_grades
+    hardness, wanted = {"values": STEEL, "hardness": "35HRC"}, f"--hardness 35HRC {flags(STEEL)}"
+    yield f"temper {HARDNESS} {wanted}", partial(api.temper, HARDNESS, **hardness)
+    yield f"treat {wanted}", partial(api.treat, **hardness)
+    yield (
+        f"design --maximise {YIELD} --minimise cost --require '{HARDNESS} <= 45'",
+        partial(api.design, maximise=YIELD, minimise="cost", require=f"{HARDNESS} <= 45"),
+    )
+    yield (
+        "design --maximise creep --minimise cost --temperature 600C --hours 10000",
+        partial(api.design, maximise="creep", minimise="cost", temperature="600C", hours=10_000),
+    )
     yield (
         f"campaign start creep.csv --name lab --heats all {flags(SPACE)}",
         partial(api.start_campaign, "creep.csv", name="other-lab", heats=["all"], space=SPACE, seed=1),
@@ -93,17 +115,10 @@ def answering():
     yield "import ms.zip --name copy", partial(api.import_experiment, "other.zip", name="other-copy")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def tableless():
-    """The demo, and how soon each command that serves is ready."""
+    """Yield how soon each command that serves is ready. speed.py has `ui`."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
-        yield "demo", run(STEELFLOW, "demo")
-        yield "ui", start_up(STEELFLOW, "ui", "--no-browser", "--port", free_port())
         Path("study.toml").write_text('table = "simulated-ms"')
         yield "serve", start_up(STEELFLOW, "serve", "study.toml", "--cron", "0 2 29 2 *")
         os.environ["STEELFLOW_ADMIN_PASSWORD"] = secrets.token_hex()
@@ -136,26 +151,31 @@ def served(model):
             process.kill()
 
 
-def measure(sizes=SIZES):
-    """Rows of the work, the table's size, and the seconds of the command and of the function."""
-    for work, seconds in tableless():
-        yield work, 0, seconds, np.nan
-    for rows in sizes:
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
-            write_tables(rows)
-            # Training from Python is the command's own code, and takes minutes on a large table.
-            slow = [(words, function if rows <= SIZES[0] else None) for words, function in training()]
-            for words, function in (*slow, *answering()):
-                command = run(STEELFLOW, *shlex.split(words))
+def measure(rows, only, functions):
+    """Yield the work, its command's seconds, CPU seconds and memory, and its function's seconds."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["STEELFLOW_HOME"] = str(Path(folder, "workspace"))
+        write_tables(rows)
+        for words, function in (*training(), *answering()):
+            if words.split()[0] in {"compare", *only} or not only:  # the others need the models
+                used = run_watched(STEELFLOW, *shlex.split(words))
                 work = words.partition(" --set")[0].partition(" '--set")[0]
-                yield work, rows, command, seconds_of(function) if function else np.nan
-            for model in ("ms", "creep"):
-                for work, seconds in served(model):
-                    yield work, rows, np.nan, seconds
+                yield work, *used, seconds_of(function) if function and functions else np.nan
+        for model in () if only else ("ms", "creep"):
+            for work, seconds in served(model):
+                yield work, np.nan, np.nan, np.nan, seconds
 
 
 if __name__ == "__main__":
-    print("| Work | Rows | Command (s) | Python or HTTP (s) |\n|---|---|---|---|")
-    for found in measure([int(rows) for rows in sys.argv[1:]] or SIZES):
-        print("| {} | {:,} | {:.1f} | {:.2f} |".format(*found).replace(" nan ", " "), flush=True)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", nargs="*", type=int, default=SIZES)
+    parser.add_argument("--only", nargs="+", default=(), help="these commands, besides compare")
+    parser.add_argument("--commands-only", action="store_true", help="and not their functions")
+    given = parser.parse_args()
+    print("| Rows | Work | Command (s) | CPU (s) | Memory (GB) | Python or HTTP (s) |\n" + "|---" * 6 + "|")
+    for work, seconds in () if given.only else tableless():
+        print(f"| | {work} | {seconds:.1f} | | | |", flush=True)
+    for rows in given.rows:
+        for found in measure(rows, given.only, not given.commands_only):
+            line = "| {:,} | {} | {:.1f} | {:.1f} | {:.2f} | {:.2f} |".format(rows, *found)
+            print(line.replace(" nan ", " "), flush=True)

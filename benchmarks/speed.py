@@ -1,37 +1,66 @@
-"""Every speed target, each as a ratio from one run on this machine. Run it while nothing else does.
+"""How long steelflow takes, each time against a peer in the same run. Run it while nothing else does.
 
-python benchmarks/speed.py DATA_FOLDER [--only PART ...] [--tables ms ...] [--stock-folds 0]
+python benchmarks/speed.py DATA_FOLDER [--only PART ...] [--tables ms ...] [--against OTHER/bin/steelflow]
 
 DATA_FOLDER holds the public tables, with the benchmark tables in bench/. The peers are in the `peers` group.
+With --against, another installation is the peer wherever there is no other.
 """
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from generated_properties import creep_life, martensite_start
-from timing import STEELFLOW, best_of, row, run, run_watched
+from timing import STEELFLOW, best_of, free_port, row, run, run_watched, start_up
 
 from steelflow.data.load import load_table
 from steelflow.study import Study
 
 TARGETS = {"ms": "Ms (K)", "creep-new-alloys": "Rupture life (h)", "creep-known-heats": "Rupture life (h)"}
 IMPORTS = (sys.executable, "-c", "import pandas, sklearn.ensemble")
+FLOW_IMPORTS = (sys.executable, "-c", "from prefect import flow; import mlflow, sklearn.ensemble")
 STEEL = [f"--set={content}" for content in ("C=0.4", "Mn=0.8", "Si=0.25", "Cr=1", "Ni=0.1", "Mo=0.2")]
 
 
-class Bench:
-    """One benchmark table, in a workspace of its own."""
+class Installation:
+    """A `steelflow` command, with a folder for its workspaces."""
 
-    def __init__(self, data, name, scratch):
-        self.name, self.folder = name, scratch / name
+    def __init__(self, command, folder):
+        self.command, self.folder = command, folder
+        folder.mkdir()
+
+    def words(self, workspace, *arguments):
+        """Choose a workspace, and return a command to run in it."""
+        os.environ["STEELFLOW_HOME"] = str(self.folder / workspace)
+        return self.command, *arguments
+
+    def run(self, workspace, *arguments):
+        return run(*self.words(workspace, *arguments))
+
+    def simulated(self, make, rows):
+        make(np.random.default_rng(rows), rows).to_csv(
+            path := self.folder / f"{make.__name__}-{rows}.csv", index=False
+        )
+        return path
+
+    @cached_property
+    def used(self):
+        """The name of a workspace that has had a run, which has also compiled what is compiled only once."""
+        self.run("used", "compare", self.simulated(creep_life, 60), "--models=auto", "--folds=2")
+        return "used"
+
+
+class Bench:
+    """One benchmark table, as one installation does it."""
+
+    def __init__(self, data, name, installation):
+        self.name, self.installation, self.folder = name, installation, installation.folder / name
         self.study = Study(
             table=str(data / "bench" / f"{name}.csv"), target=TARGETS[name], fold_column="fold"
         )
@@ -41,10 +70,9 @@ class Bench:
         return load_table(self.study.table, self.study)
 
     def compare(self, workspace, *flags):
-        os.environ["STEELFLOW_HOME"] = str(self.folder / workspace)
-        out = self.folder / workspace / "out"
+        _, out = self.installation.used, self.folder / workspace / "out"
         reading = (self.study.table, "--target", self.study.target, "--fold-column", "fold")
-        seconds = run(STEELFLOW, "compare", *reading, "--out", out, *flags)
+        seconds = self.installation.run(self.folder / workspace, "compare", *reading, "--out", out, *flags)
         return seconds, pd.read_csv(out / "leaderboard.csv", index_col="model")
 
     @cached_property
@@ -55,10 +83,13 @@ class Bench:
     def auto(self):
         return self.compare("auto", "--models", "auto")
 
-    def ready_to_predict(self):
-        """Choose a workspace that has the model, and give the table's inputs."""
+    def predicting(self, *arguments):
+        """Return the command that predicts with the table's `auto`."""
         _ = self.auto
-        os.environ["STEELFLOW_HOME"] = str(self.folder / "auto")
+        return self.installation.words(self.folder / "auto", "predict", self.name, *arguments)
+
+    @property
+    def inputs(self):
         return pd.read_csv(self.study.table).drop(columns=["fold", self.study.target])
 
 
@@ -69,7 +100,7 @@ def errors_of(scores):
 def compare(bench, given):
     seconds, scores = bench.default
     yield row(f"{bench.name}: default compare", seconds, note=errors_of(scores))
-    yield row(f"{bench.name}: the same again, against its first run", bench.compare("default")[0], seconds)
+    yield row(f"{bench.name}: the same again", bench.compare("default")[0])
 
 
 def stock(bench, given):
@@ -107,78 +138,114 @@ def auto(bench, given):
 
 def overhead(bench, given):
     seconds, _ = bench.default
-    untracked = Path(__file__).with_name("untracked.py")
-    bare = run(sys.executable, untracked, bench.study.model_dump_json())
-    # The first run also made the workspace's two databases. This one finds them, but no results.
-    shutil.rmtree(bench.folder / "default" / "cache")
-    later, _ = bench.compare("default", "--name", "later")
-    for which, tracked in (("first", seconds), ("later", later)):
-        work = f"{bench.name}: a workspace's {which} compare, against no Prefect or MLflow"
-        yield row(work, tracked, bare, f"{1 - bare / tracked:.1%} of the run")
+    bare = run(sys.executable, Path(__file__).with_name("untracked.py"), bench.study.model_dump_json())
+    work = f"{bench.name}: default compare, against no Prefect or MLflow"
+    yield row(work, seconds, bare, f"they take {1 - bare / seconds:.1%} of a new workspace's run")
 
 
 def predict(bench, given):
-    steels = bench.ready_to_predict()
-    one = [f"--set={name}={value}" for name, value in steels.iloc[0].items()]
-    imports, seconds = best_of(5, IMPORTS, (STEELFLOW, "predict", bench.name, *one))
+    one = [f"--set={name}={value}" for name, value in bench.inputs.iloc[0].items()]
+    imports, seconds = best_of(5, IMPORTS, bench.predicting(*one))
     yield row(f"{bench.name}: predict one steel, against importing pandas and scikit-learn", seconds, imports)
 
 
 def million(bench, given):
     """Every row is another steel, which is the dearest case."""
-    steels = bench.ready_to_predict()
-    steels = steels.sample(1_000_000, replace=True, random_state=0)
+    steels = bench.inputs.sample(given.predictions, replace=True, random_state=0)
     contents = [column.header for column in bench.table.schema.inputs if column.role == "element"]
     steels[contents] *= np.random.default_rng(0).uniform(0.9, 1, (len(steels), len(contents)))
-    candidates, answers = bench.folder / "candidates.csv", bench.folder / "answers.csv"
-    steels.round(4).to_csv(candidates, index=False)
-    seconds, memory = run_watched(STEELFLOW, "predict", bench.name, candidates, "--out", answers)
-    yield row(f"{bench.name}: predict a million rows", seconds, note=f"{memory:.2f} GB")
+    command = bench.predicting(bench.folder / "candidates.csv", "--out", bench.folder / "answers.csv")
+    steels.round(4).to_csv(bench.folder / "candidates.csv", index=False)
+    seconds, _, memory = run_watched(*command)
+    yield row(f"{bench.name}: predict {len(steels):,} rows", seconds, note=f"{memory:.2f} GB")
 
 
-def start(folder, given):
-    imports, *ours = best_of(5, IMPORTS, (STEELFLOW, "predict", "equations", *STEEL), (STEELFLOW, "--help"))
+def start(installation, given):
+    commands = (STEELFLOW, "predict", "equations", *STEEL), (STEELFLOW, "--help")
+    imports, *ours = best_of(5, IMPORTS, *commands)
     for work, seconds in zip(("predict equations", "--help"), ours, strict=True):
         yield row(f"{work}, against importing pandas and scikit-learn", seconds, imports)
 
 
-def scale(folder, given, make=martensite_start):
-    os.environ["STEELFLOW_HOME"], found = str(folder / "scale"), []
-    for rows in (2_000, 20_000):
-        path = folder / f"{make.__name__}-{rows}.csv"
-        make(np.random.default_rng(0), rows).to_csv(path, index=False)
-        found.append(run_watched(STEELFLOW, "compare", path))
-    (small, _), (large, memory) = found
-    note = f"{large / small:.1f} times as long, {memory:.2f} GB in any one process"
-    yield row(f"{make.__name__}: compare 20,000 rows, against 2,000", large, small, note)
+def small(installation, given):
+    used, (imports,) = installation.used, best_of(2, FLOW_IMPORTS)
+    for kind, make in (("Ms", martensite_start), ("creep", creep_life)):
+        command = "compare", installation.simulated(make, 200), "--models=auto"
+        seconds = installation.run(used, *command)
+        note = f"{seconds / imports:.2f} times the imports"
+        yield row(f"--models auto, 200 {kind} rows, used workspace", seconds, note=note)
+        yield row(f"--models auto, 200 {kind} rows, new workspace", installation.run(kind, *command))
 
 
-def scale_creep(folder, given):
-    return scale(folder, given, creep_life)
+def large(installation, given):
+    out, table = installation.folder / "large", installation.simulated(creep_life, 5000)
+    seconds = installation.run(installation.used, "compare", table, "--models=auto", "--out", out)
+    scores = pd.read_csv(out / "leaderboard.csv", index_col="model")
+    yield row("--models auto, 5,000 creep rows", seconds, note=errors_of(scores))
 
 
-def engine(folder, given):
+def demo(installation, given):
+    _ = installation.used
+    yield row("demo", installation.run("demo", "demo"))
+
+
+def ui(installation, given):
+    command = installation.words(installation.used, "ui", "--no-browser", "--port")
+    yield row("ui ready", min(start_up(*command, free_port()) for _ in range(2)))
+
+
+def suggest(installation, given):
+    campaign = partial(installation.run, installation.used, "campaign")
+    space = "--set=temperature=500..650C step 25", "--set=stress=40..240 step 10"
+    campaign("start", installation.simulated(creep_life, 200), "--name=lab", "--heats=all", *space)
+    yield row(
+        "campaign suggest, 200 rows", min(campaign("suggest", "lab", "--furnaces=10") for _ in range(2))
+    )
+
+
+def scale(installation, given, make=martensite_start):
+    (few, *_), (many, _, memory) = (
+        run_watched(*installation.words("scale", "compare", installation.simulated(make, rows)))
+        for rows in (2_000, 20_000)
+    )
+    note = f"{memory:.2f} GB in any one process"
+    yield row(f"{make.__name__}: compare 20,000 rows, against 2,000", many, few, note)
+
+
+def scale_creep(installation, given):
+    return scale(installation, given, creep_life)
+
+
+def engine(installation, given):
     import gp_engine
 
     yield from gp_engine.run(given.data, nine_starts=True)
 
 
-def interfaces(folder, given):
-    from interfaces import measure
-
-    for work, rows, command, function in measure():
-        yield row(f"{work}, {rows:,} rows", command, note=f"{function:.2f} s from Python or over HTTP")
+EACH_TABLE = (auto, compare, overhead, predict, million, autogluon, stock)
+ONCE = (small, ui, suggest, demo, large, start, engine, scale, scale_creep)
+WITHOUT_PEER = (auto, compare, million, small, ui, suggest, demo, large)
 
 
-EACH_TABLE = (compare, overhead, auto, predict, autogluon, million, stock)
-ONCE = (start, engine, scale, scale_creep, interfaces)
+def measured(part, subjects, given):
+    """Yield a part's rows. The other installation, if there is one, is the peer of a part that has none."""
+    ours, *others = (part(subject, given) for subject in subjects)
+    for found in ours:
+        if others and part in WITHOUT_PEER:
+            theirs = next(others[0])
+            notes = "; against ".join(filter(None, [found["note"], theirs["note"]]))
+            found = row(found["work"], found["ours"], theirs["ours"], notes)
+        yield found
+
 
 if __name__ == "__main__":
-    parts = [part.__name__ for part in (*EACH_TABLE, *ONCE)]
+    parts = [part.__name__ for part in (*ONCE, *EACH_TABLE)]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--tables", nargs="+", choices=TARGETS, default=TARGETS)
+    parser.add_argument("--against", type=Path, help="the command steelflow of another installation")
+    parser.add_argument("--predictions", type=int, default=1_000_000, help="the rows of the part million")
     parser.add_argument("--stock-folds", nargs="+", type=int, help="by default all")
     parser.add_argument("--keep", type=Path, help="a new folder to keep the workspaces in")
     given = parser.parse_args()
@@ -187,9 +254,15 @@ if __name__ == "__main__":
         if given.keep:
             given.keep.mkdir(parents=True)
         folder = (given.keep or Path(scratch)).resolve()
-        benches = [Bench(given.data, name, folder) for name in given.tables]
-        calls = [(part, bench) for bench in benches for part in EACH_TABLE] + [(p, folder) for p in ONCE]
-        for part, subject in calls:
-            for found in part(subject, given) if part.__name__ in given.only else ():
+        commands = {"ours": STEELFLOW, "theirs": given.against}
+        installations = [
+            Installation(command, folder / whose) for whose, command in commands.items() if command
+        ]
+        calls = [(part, installations) for part in ONCE]
+        for name in given.tables:
+            benches = [Bench(given.data.resolve(), name, each) for each in installations]
+            calls += [(part, benches) for part in EACH_TABLE]
+        for part, subjects in calls:
+            for found in measured(part, subjects, given) if part.__name__ in given.only else ():
                 line = "| {work} | {ours:.2f} | {peer:.2f} | {ratio:.2f} | {note} |".format(**found)
                 print(line.replace(" nan ", " "), flush=True)

@@ -1,5 +1,7 @@
 """Timing whole processes."""
 
+import os
+import socket
 import subprocess
 import sys
 import time
@@ -10,6 +12,8 @@ import numpy as np
 import psutil
 
 STEELFLOW = Path(sys.executable).with_name("steelflow")
+# A user's Python keeps its bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def timed(work, *arguments, **settings):
@@ -32,16 +36,22 @@ def run(*command):
 
 
 def run_watched(*command):
-    """Seconds, and the most memory in GB that any one process of the command held."""
-    began, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(0.5):
-                raise SystemExit(f"{command} failed")
-            return time.perf_counter() - began, peak / 1e9
+    """Return a command's seconds, its processes' CPU seconds, and the most memory in GB that any one held."""
+    before, peak = os.times(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(True))))
+        time.sleep(0.1)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    *_, user, system, seconds = np.subtract(os.times(), before)
+    return seconds, user + system, peak / 1e9
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def start_up(*command):

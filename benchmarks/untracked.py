@@ -12,11 +12,13 @@ from steelflow import storage
 from steelflow.data.load import load_table
 from steelflow.evaluation.comparison import assemble
 from steelflow.evaluation.plan import plan_cv
+from steelflow.processes import own_process
 from steelflow.report.comparison import render
 from steelflow.study import Study
 from steelflow.tasks.comparison import work_of
 from steelflow.tasks.workers import LocalWorkers
 
+own_process()
 study = Study.model_validate_json(sys.argv[1])
 table = load_table(study.table, study)
 plan = plan_cv(table, study)
@@ -25,7 +27,9 @@ workers = LocalWorkers()
 
 def run(work):
     with tempfile.TemporaryDirectory() as checkpoints:
-        content = workers.run(work.function_name, storage.dumps(work.arguments), Path(checkpoints))
+        content = workers.run(
+            work.function_name, storage.dumps(work.arguments, packed=False), Path(checkpoints)
+        )
     return storage.loads(content, tuple)[0]
 
 

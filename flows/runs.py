@@ -3,8 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -25,7 +26,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from steelflow.errors import SteelflowError
 from steelflow.flows.preamble import REPORT, Plan, Prepared, Settings, check_written, turn, write_files
-from steelflow.flows.server import prefect_server
+from steelflow.flows.server import pointed_at, prefect_server
 from steelflow.listener import listener
 from steelflow.tasks.runner import Runner
 from steelflow.tasks.work import prune_cache
@@ -157,7 +158,7 @@ def link_to_mlflow(url: str) -> None:
 @contextmanager
 def connected(url: str) -> Iterator[None]:
     """Point this thread's flows at a server, and leave once it has their records."""
-    with settings.temporary_settings({settings.PREFECT_API_URL: url}):
+    with pointed_at(url):
         with (
             settings.temporary_settings({settings.PREFECT_CLIENT_MAX_RETRIES: 0}),
             get_client(sync_client=True) as client,
@@ -203,8 +204,10 @@ def settle(seconds: float = 5) -> None:
     """Wait for the server to store the task records, which travel as events."""
     deadline, submitted = time.monotonic() + seconds, _submitted.get()
     with suppress(httpx.HTTPError, TimeoutError), get_client(sync_client=True) as client:
-        APILogHandler().flush()
-        EventsWorker.drain_all(timeout=seconds)
+        with ThreadPoolExecutor(
+            1
+        ) as pool:  # in a thread with an event loop, as a notebook's, neither would wait
+            pool.submit(copy_context().run, _send_records, seconds).result()
         while submitted:
             flow_run, count = submitted.popitem()
             finished = {"flow_runs": {"id": {"any_": [str(flow_run)]}}, "task_runs": ENDED}
@@ -212,7 +215,12 @@ def settle(seconds: float = 5) -> None:
                 if time.monotonic() > deadline:
                     _close_tasks(flow_run)
                     break
-                time.sleep(0.1)
+                time.sleep(0.05)
+
+
+def _send_records(seconds: float) -> None:
+    APILogHandler().flush()
+    EventsWorker.drain_all(timeout=seconds)
 
 
 def _close_tasks(flow_run: UUID) -> None:

@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -46,6 +46,13 @@ def prefect_server() -> Iterator[str]:
 
         with connected(url := api_address()):
             yield url
+
+
+def pointed_at(url: str) -> AbstractContextManager[object]:
+    """Point this thread's Prefect clients at a server."""
+    from prefect import settings
+
+    return settings.temporary_settings({settings.PREFECT_API_URL: url})
 
 
 def api_address() -> str:

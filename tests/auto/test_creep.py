@@ -7,10 +7,10 @@ from threadpoolctl import threadpool_limits
 
 from steelflow import storage
 from steelflow.auto import learners
+from steelflow.auto.creep import grid
 from steelflow.auto.creep.ensemble import CreepEnsemble
 from steelflow.auto.creep.long_term import USUAL_SHARE
 from steelflow.auto.model import Auto
-from steelflow.models.gp import GaussianProcess
 from steelflow.tuning.training import SearchConfig, Trained, train
 
 LEVELS = np.array([0.0001, 0.025, 0.1, 0.25, 0.5, 0.75, 0.975])
@@ -45,9 +45,22 @@ def test_many_steels_on_two_threads_get_the_answers_that_each_gets_alone(creep, 
 
 def test_a_scan_of_stresses_builds_each_steels_surfaces_once(creep, creep_tests):
     ensemble, scans = creep[2].model.ensemble_, creep_tests(6, 300, 10)
-    assert ensemble.chunk_starts(scans.X, scans.heats).tolist() == [0, 2560]
-    assert ensemble.chunk_starts(scans.X.iloc[[0] * 5000], None).tolist() == [0, 4096]
-    assert ensemble.chunk_starts(scans.X[:0], None).tolist() == []
+    shuffled = scans.take(np.random.default_rng(0).permutation(len(scans)))
+    chunks = ensemble.chunks(shuffled.X, shuffled.heats)
+    assert sum(len(predict().known) for _, predict in chunks) == 300
+    assert sorted(np.concatenate([rows for rows, _ in chunks])) == list(range(3000))
+    assert len(ensemble.chunks(scans.X.iloc[[0] * 5000], None)) == 1
+    assert creep[2].model.predict(scans.X[:0]).shape == (0,)
+
+
+def test_numpy_and_the_compiled_loops_give_the_same_bits(creep, creep_tests, monkeypatch):
+    tests, found = creep_tests(7, 30, 2), []
+    tests.X.loc[0, "Mo"] = 1e9
+    for compiled in (False, True):
+        monkeypatch.setattr(grid, "use_compiled", lambda _, compiled=compiled: compiled)
+        found.append(creep[2].model.predict_quantiles(tests.X, LEVELS))
+    assert np.isfinite(found).all()
+    np.testing.assert_array_equal(*found)
 
 
 def test_life_falls_even_where_the_tests_say_that_it_rises(creep_tests):
@@ -107,7 +120,7 @@ def test_one_heat_with_no_composition(creep_tests, sample_of, temperatures):
 
 
 def life_of(ensemble, sample):
-    return ensemble.predict_members(sample.X, sample.heats).by_row().means[0]
+    return ensemble.predict_rows(sample.X, sample.heats, 1, lambda each: each.by_row().means[:1])[:, 0]
 
 
 def test_unbroken_tests_are_lower_bounds(creep_tests):
@@ -136,11 +149,7 @@ def test_the_bend_is_found_in_the_table(creep_tests):
 
 def test_a_large_table_is_read_block_by_block(creep, creep_tests, monkeypatch):
     large = creep_tests(6, 110, 10)
-
-    def approximate(*arguments, **settings):
-        return GaussianProcess(*arguments, exact_rows=1000, **settings)
-
-    monkeypatch.setattr(learners, "GaussianProcess", approximate)
+    monkeypatch.setattr(learners, "_INNER_EXACT_ROWS", 1000)
     ensemble = CreepEnsemble.fit_members(large, "rupture", 0, creep[2].model.ensemble_, retune=False)
     some = large.take(np.arange(0, len(large), 11))
     assert "approximation" in ensemble.notes()[0]

@@ -1,5 +1,7 @@
 """Bounds on strength beyond the longest tests, on grades whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,12 @@ from steelflow.auto.model import Auto
 
 GRID = ConditionGrid.round(np.array([823.0, 873.0, 923.0]), np.array([40.0, 300.0]))
 MID = {"C": 0.1, "Cr": 8.75, "Mo": 0.95, "temperature": 873.0}
+
+
+def surfaces_of(ensemble, X):
+    ((rows, predict),) = ensemble.chunks(X, None)
+    surfaces = predict()
+    return replace(surfaces, steel_of_row=surfaces.steel_of_row[np.argsort(rows)])
 
 
 def life(kelvin, stress):
@@ -66,7 +74,7 @@ def test_a_lower_bound_in_hot_tests_holds_with_a_gain_in_colder_service(grade):
 
 def test_heats_of_a_grade_vouch_for_a_new_heat_but_not_for_a_new_alloy(grade):
     rows = pd.DataFrame([MID, MID | {"Cr": 2.25}]).assign(stress=100.0)
-    surfaces = grade[1].ensemble_.predict_members(rows, None)
+    surfaces = surfaces_of(grade[1].ensemble_, rows)
     of_heat, of_alloy = surfaces.longest_tested[surfaces.steel_of_row, 0, 0]
     assert of_heat > 3.9
     assert of_alloy < 2
@@ -101,6 +109,6 @@ def test_each_grade_gets_its_own_long_term_correction(creep_tests, sample_of):
     X = pd.concat([straight.X, bending.X.assign(Cr=bending.X["Cr"] / 5)], ignore_index=True)
     sample = sample_of(X, np.r_[straight.y, bending.y], np.r_[straight.heats, bending.heats])
     ensemble = CreepEnsemble.fit_members(sample, "rupture", 0)
-    surfaces = ensemble.predict_members(X, None)
+    surfaces = surfaces_of(ensemble, X)
     of_straight, of_bending = surfaces.shares[surfaces.steel_of_row].reshape(2, -1).mean(axis=1)
     assert of_straight + 0.03 < ensemble.correction.share < of_bending - 0.03

@@ -28,9 +28,9 @@ def forest():
     return ExtraTreesRegressor(6, random_state=0).fit(X, Y)
 
 
-@pytest.fixture(params=[np.inf, 0], ids=["numpy", "compiled"])
+@pytest.fixture(params=[False, True], ids=["numpy", "compiled"])
 def either_walk(request, monkeypatch):
-    monkeypatch.setattr(ensemble, "NUMPY_WALKS", request.param)
+    monkeypatch.setattr(ensemble, "use_compiled", lambda _: request.param)
 
 
 def test_saved_scikit_learn_trees_predict_as_the_originals(forest, monkeypatch, either_walk):
@@ -51,9 +51,9 @@ def test_both_walks_give_the_same_bits(seed, rows, grown_on):
     trees = from_sklearn(forest.estimators_)
     matrix = rng.choice([*rng.normal(size=20), np.nan, np.inf, -1e300], size=(rows, 4))
     totals = []
-    for walks in (np.inf, 0):
+    for compiled in (False, True):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(ensemble, "NUMPY_WALKS", walks)
+            patch.setattr(ensemble, "use_compiled", lambda _, compiled=compiled: compiled)
             patch.setattr(ensemble, "BLOCK_ROWS", 16)
             totals.append(trees.running_totals(matrix, [1, 3]))
     assert_array_equal(*totals)
@@ -64,9 +64,10 @@ def test_many_small_calls_come_to_use_numba_even_where_it_cannot_cache(forest, t
     script = """
 import pathlib, sys
 from steelflow.models.trees import ensemble
+from steelflow.models.warm_up import LOADING_SECONDS
 from steelflow.storage import loads
 rows, trees = loads(pathlib.Path(sys.argv[1]).read_bytes(), list)
-ensemble.NUMPY_WALKS = 2000
+ensemble.WALK_GAIN = LOADING_SECONDS / 2000
 for _ in range(2):
     print(trees.total(rows).sum(), "numba" in sys.modules)
 """

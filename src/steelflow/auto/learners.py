@@ -13,8 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
-from sklearn.tree import ExtraTreeRegressor
 
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.models.censoring import hazard
@@ -23,6 +21,8 @@ from steelflow.models.gp.exact import lower_signal
 from steelflow.models.gp.process import EXACT_ROWS
 from steelflow.models.trees.ensemble import TreeEnsemble, from_catboost, from_sklearn, single
 
+# An inner fold only measures errors, which these economies raise by about a hundredth.
+INNER_TREES, _INNER_EXACT_ROWS = 40, 1700
 _LEARNING_ROWS, _POLISHING_ROWS = 900, 2200
 _ROWS_A_HEAT = 8  # enough to learn how a heat's own tests vary
 _TOLERANCE = 1.0  # in log probability
@@ -37,6 +37,11 @@ class RobustFit(NamedTuple):
     completed: Floats  # the targets, with each run-out at its expected value
     noise_scale: Floats
     heat_noise: Floats  # each heat's factor on the noise variance
+
+
+def exact_rows(inner: bool) -> int:
+    """Return the most rows of an exact Gaussian process. At this many the approximation takes as long."""
+    return _INNER_EXACT_ROWS if inner else EXACT_ROWS
 
 
 def amplitude(variance: float, spread: float = 1.5) -> Kernel:
@@ -78,15 +83,15 @@ class Measurements:
         return order[np.lexsort((turn, np.maximum(rank, _ROWS_A_HEAT - 1)))[:count]]
 
 
-def fit_robustly(kernel: Kernel, tests: Measurements) -> RobustFit:
+def fit_robustly(kernel: Kernel, tests: Measurements, exact: int = EXACT_ROWS) -> RobustFit:
     """Fit so that each heat has its own noise, an outlier counts for little, and a run-out only raises."""
     X, y, runout, ended = tests.X, tests.y, tests.runout, ~tests.runout
     # Only the targets and the noise change from one fit to the next.
-    signal = lower_signal(kernel, X) if len(X) <= EXACT_ROWS else None
+    signal = lower_signal(kernel, X) if len(X) <= exact else None
 
     def fit(rows: Bools, targets: Floats, scales: Floats) -> GaussianProcess:
         own = signal if signal is None or rows.all() else signal[np.ix_(rows, rows)]
-        process = GaussianProcess(kernel, normalise=False, max_steps=0)
+        process = GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact)
         return process.fit(X[rows], targets[rows], scales[rows], own)
 
     residuals, variances = fit(ended, y, tests.noise_scale).held_out()
@@ -121,6 +126,9 @@ _MOST_LEAVES = 4000  # roughly; larger tables get larger leaves, which bounds th
 
 
 def grow_forest(matrix: Floats, y: Floats, count: int, seed: int) -> TreeEnsemble:
+    from sklearn import config_context
+    from sklearn.tree import ExtraTreeRegressor  # not needed to predict
+
     inputs, random = single(matrix), np.random.RandomState(seed)
     leaf = 1 + len(y) // _MOST_LEAVES
     # On small tables scikit-learn's forest spends longer checking and cloning than growing.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from steelflow.sample import Sample
 from steelflow.storage import Storable
 from steelflow.threads import in_threads
 
-_CHUNK_ROWS = 4096  # predicted at once
+OTHER_COLUMNS = 5  # the fields of MemberPredictions after the means
 
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:
@@ -49,12 +48,23 @@ class MemberPredictions(Storable, tag="member-predictions"):
     def at_rows(self, values: Floats, *, is_life: bool = False) -> Floats:
         return values
 
+    def columns(self) -> list[Floats]:
+        """Return every field at the rows, as `from_columns` takes them."""
+        means, *others = vars(self.by_row()).values()
+        return [*means, *others]
+
+    @staticmethod
+    def from_columns(columns: Floats) -> "MemberPredictions":
+        """Rebuild the predictions from (rows, members + OTHER_COLUMNS)."""
+        means, (*variances, known) = np.split(columns.T.copy(), [-OTHER_COLUMNS])
+        return MemberPredictions(means, *variances, known=known > 0)  # type: ignore[misc]
+
     def by_row(self) -> "MemberPredictions":
         return self
 
 
 Predictions = TypeVar("Predictions", bound=MemberPredictions, covariant=True)
-Summary = TypeVar("Summary")
+Chunk = tuple[Ints | slice, Callable[[], Predictions]]  # some rows, and how to predict them
 
 
 @dataclass(frozen=True)
@@ -72,22 +82,21 @@ class StackedEnsemble(Storable, Generic[Predictions]):
         """Fit every member. An inner fold takes the kernels of its `parent`, of all rows, unless `retune`."""
         raise NotImplementedError
 
-    def predict_members(self, X: pd.DataFrame, heats: Labels | None) -> Predictions:
+    def predict_rows(
+        self, X: pd.DataFrame, heats: Labels | None, width: int, read: Callable[[Predictions], list[Floats]]
+    ) -> Floats:
+        """Return the columns (n, width) that `read` takes from predictions that are too large to keep."""
+        found = np.empty((len(X), width))
+
+        def fill(chunk: Chunk[Predictions]) -> None:
+            rows, predict = chunk
+            found[rows] = np.transpose(read(predict()))
+
+        in_threads(fill, self.chunks(X, heats) if len(X) else [])
+        return found
+
+    def chunks(self, X: pd.DataFrame, heats: Labels | None) -> list[Chunk[Predictions]]:
         raise NotImplementedError
-
-    def predict_in_chunks(
-        self, X: pd.DataFrame, heats: Labels | None, summarise: Callable[[Predictions], Summary]
-    ) -> list[Summary]:
-        """Return a summary of each chunk's predictions, which are too large to keep."""
-
-        def chunk(rows: slice) -> Summary:
-            own = None if heats is None else np.asarray(heats[rows])
-            return summarise(self.predict_members(X.iloc[rows], own))
-
-        return in_threads(chunk, [slice(*ends) for ends in pairwise([*self.chunk_starts(X, heats), len(X)])])
-
-    def chunk_starts(self, X: pd.DataFrame, heats: Labels | None) -> Ints:
-        return np.arange(0, len(X), _CHUNK_ROWS)
 
     def set_aside(self) -> Ints:
         return np.empty(0, dtype=np.int64)

@@ -1,7 +1,6 @@
 """The registered model, and its training for a comparison."""
 
 import time
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -95,7 +94,7 @@ class Auto(Model, tag="auto"):
                 )
             ]
 
-        return self._in_chunks(frame, heats, len(probabilities), quantiles)
+        return self.ensemble_.predict_rows(frame, heats, len(probabilities), quantiles)
 
     def row_details(self, X: Rows, *, heats: Labels | None = None) -> dict[str, Any]:
         def details(members: MemberPredictions) -> list[Floats]:
@@ -103,7 +102,7 @@ class Auto(Model, tag="auto"):
             share = rows.aleatoric / (rows.aleatoric + rows.epistemic + rows.extrapolation)
             return [rows.known.astype(float), sd * np.sqrt(share), sd * np.sqrt(1 - share)]
 
-        known, aleatoric_sd, epistemic_sd = self._in_chunks(self._frame(X), heats, 3, details).T
+        known, aleatoric_sd, epistemic_sd = self.ensemble_.predict_rows(self._frame(X), heats, 3, details).T
         return {"known_heat": known > 0, "scatter_sd": aleatoric_sd, "ignorance_sd": epistemic_sd}
 
     def known_heats(self, X: pd.DataFrame, heats: Labels | None) -> Bools:
@@ -127,16 +126,6 @@ class Auto(Model, tag="auto"):
     def _sd(self, members: MemberPredictions) -> Floats:
         factors = np.array([each.calibration.factors for each in self.stackings_])[members.known.astype(int)]
         return np.asarray(np.sqrt(weighted_sum(factors.T, members.variances(self._weights(members)))))
-
-    def _in_chunks(
-        self,
-        X: pd.DataFrame,
-        heats: Labels | None,
-        width: int,
-        read: Callable[[MemberPredictions], list[Floats]],
-    ) -> Floats:
-        chunks = self.ensemble_.predict_in_chunks(X, heats, lambda members: np.transpose(read(members)))
-        return np.concatenate([np.empty((0, width)), *chunks])
 
 
 def train_auto(family: Family, sample: Sample, config: SearchConfig, checkpoint: Checkpoint) -> Trained:

@@ -9,6 +9,7 @@ import numpy as np
 from steelflow.arrays import Bools, Floats
 from steelflow.auto.learners import Measurements
 from steelflow.models.gp import GaussianProcess, Kernel
+from steelflow.models.gp.process import EXACT_ROWS
 
 _GROSS = 8.0  # standard deviations; real steels in compiled tables reach five to seven
 _DOUBTFUL, _FACTOR = 4.0, 2.5  # these many are enough for a result that is also out by this factor
@@ -21,7 +22,7 @@ def robust_sd(values: Floats) -> float:
     return float(1.4826 * np.median(np.abs(values)))
 
 
-def gross_errors(kernel: Kernel, tests: Measurements, results: Floats) -> Bools:
+def gross_errors(kernel: Kernel, tests: Measurements, results: Floats, exact: int = EXACT_ROWS) -> Bools:
     """Return which finished tests the others contradict. `kernel` need be right in its shape alone.
 
     `results` are the targets of `tests` before a prior mean was taken off.
@@ -30,7 +31,7 @@ def gross_errors(kernel: Kernel, tests: Measurements, results: Floats) -> Bools:
     X, y, results = tests.X[rows], tests.y[rows] - np.median(tests.y[rows]), results[rows]
     if len(rows) < _FEWEST_ROWS or not robust_sd(y):
         return found
-    process = GaussianProcess(kernel, normalise=False, max_steps=0)
+    process = GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact)
     misses, variances = process.fit(X, y).held_out()
     sds = np.sqrt(variances)
     unit = robust_sd(misses / sds)

@@ -22,13 +22,14 @@ from scipy.optimize import minimize
 from scipy.special import gammaln, ndtr, ndtri, stdtrit
 
 from steelflow.arrays import Bools, Floats, Ints
-from steelflow.auto.members import MemberPredictions, StackedEnsemble
+from steelflow.auto.members import OTHER_COLUMNS, MemberPredictions, StackedEnsemble
 from steelflow.sample import Sample
 from steelflow.storage import Storable
 from steelflow.tuning.training import Checkpoint, Splitting, assign_folds
 
 _FOLDS = 5
-_ENOUGH_ROWS = 5000  # held out, in two folds or more; further folds would hardly move the calibration
+# Finished tests held out, and independent ones, after which further folds hardly move the calibration.
+_ENOUGH_ROWS, _ENOUGH_UNITS = 1500, 200
 _RETUNED_ROWS = 300  # in smaller tables a row's pull on the hyperparameters would flatter its own prediction
 
 _NORMAL_SCORES = np.linspace(0, 4, 41)
@@ -187,21 +188,23 @@ def inner_cv(
     folds = assign_folds(sample, _FOLDS, splitting, seed) if len(sample) > 1 else np.zeros(1, dtype=np.int64)
     retune = splitting == "groups" or len(sample) <= _RETUNED_ROWS
 
-    def predict(fold: int, rows: Ints) -> list[MemberPredictions]:
-        ensemble = final.fit_members(sample.take(folds != fold), recipe, seed, final, retune=retune)
-        return ensemble.predict_in_chunks(sample.X.iloc[rows], sample.heats[rows], methodcaller("by_row"))
+    width = len(final.members) + OTHER_COLUMNS
 
-    rows, none = np.empty(0, dtype=np.int64), np.empty(0)
-    found = [MemberPredictions(np.empty((len(final.members), 0)), none, none, none, none, none > 0)]
+    def predict(fold: int, rows: Ints) -> Floats:
+        ensemble = final.fit_members(sample.take(folds != fold), recipe, seed, final, retune=retune)
+        return ensemble.predict_rows(sample.X.iloc[rows], sample.heats[rows], width, methodcaller("columns"))
+
+    rows, found = np.empty(0, dtype=np.int64), [np.empty((0, width))]
     for fold in np.unique(folds).tolist():
         known = np.isin(sample.heats, sample.heats[folds != fold])
         chosen = np.flatnonzero((folds == fold) & (known == (splitting == "rows")))
         chosen = np.setdiff1d(chosen, final.set_aside())  # a slip is no error of the members
         if len(chosen) and not sample.runout[folds != fold].all():
-            found += checkpoint(f"auto-{splitting}-{fold}", partial(predict, fold, chosen))
+            found.append(checkpoint(f"auto-{splitting}-{fold}", partial(predict, fold, chosen)))
             rows = np.r_[rows, chosen]
-        if fold and len(rows) >= _ENOUGH_ROWS:
+        ended = rows[~sample.runout[rows]]
+        units = sample.groups[ended] if splitting == "groups" else ended
+        if fold and len(ended) >= _ENOUGH_ROWS and len(np.unique(units)) >= _ENOUGH_UNITS:
             break
-    fields = zip(*(vars(each).values() for each in found), strict=True)
-    predictions = MemberPredictions(*(np.concatenate(field, axis=-1) for field in fields))
+    predictions = MemberPredictions.from_columns(np.concatenate(found))
     return OutOfFold(rows, folds[rows], predictions, final.shrinks_weights)

@@ -1,6 +1,7 @@
 """The ensemble for Ms and for any other property that is not a curve over test conditions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,17 +9,28 @@ import pandas as pd
 
 from steelflow.arrays import Floats, Ints, Labels
 from steelflow.auto.inputs import InputTransform
-from steelflow.auto.learners import Measurements, amplitude, boost, fit_robustly, forest_moments, grow_forest
-from steelflow.auto.members import MemberPredictions, StackedEnsemble, heat_numbers
+from steelflow.auto.learners import (
+    INNER_TREES,
+    Measurements,
+    amplitude,
+    boost,
+    exact_rows,
+    fit_robustly,
+    forest_moments,
+    grow_forest,
+)
+from steelflow.auto.members import Chunk, MemberPredictions, StackedEnsemble, heat_numbers
 from steelflow.auto.screening import gross_errors, robust_sd
 from steelflow.models.equation import equation_on_scale
 from steelflow.models.gp import GaussianProcess, Kernel, Parameter, group, linear, matern, white
-from steelflow.models.trees.ensemble import TreeEnsemble
+from steelflow.models.trees.ensemble import WALK_GAIN, TreeEnsemble
+from steelflow.models.warm_up import expect
 from steelflow.properties import equation_named, recipe_named
 from steelflow.sample import Sample
 from steelflow.steel.features import phase_indices
 from steelflow.storage import Storable
 
+_CHUNK_ROWS = 4096  # predicted at once
 _TRIM = 0.2  # leaves out the trees that land on an outlier
 _HUBER = 1.345  # standard deviations, beyond which a row pulls no harder on the trend
 _VAGUE_SHARE = 0.25  # of a result, by which a second heat may well differ from the first
@@ -94,7 +106,7 @@ class TabularEnsemble(StackedEnsemble[MemberPredictions], tag="tabular-ensemble"
     def fit_members(
         cls, sample: Sample, recipe: str, seed: int, parent: Self | None = None, *, retune: bool = True
     ) -> Self:
-        tuned, physics = None if retune else parent, recipe_named(recipe)
+        tuned, inner, physics = None if retune else parent, parent is not None, recipe_named(recipe)
         inputs = tuned.inputs if tuned else InputTransform.fitted(sample.X, recipe)
         prior_mean = EquationMean(physics.prior, dict(physics.ceilings)) if inputs.recipe else EquationMean()
         prior = prior_mean.predict(sample.X, inputs)
@@ -110,13 +122,13 @@ class TabularEnsemble(StackedEnsemble[MemberPredictions], tag="tabular-ensemble"
 
         tests, results = every.take(distinct), sample.y[distinct]
         kernel = tuned.kernel if tuned else _learnt_kernel(tests, results, seed)
-        wrong = gross_errors(kernel, tests, results)
+        wrong = gross_errors(kernel, tests, results, exact_rows(inner))
         kept = distinct[~wrong]
         heats, numbers = np.unique(sample.heats[kept], return_inverse=True)
         prior, matrix, rows = prior[kept], matrix[kept], np.column_stack([matrix[kept], numbers])
         tests, centre, scale = _standardised(replace(every.take(kept), X=rows, heats=numbers))
         polished = kernel if parent else tests.polish_kernel(kernel, seed)
-        process, y, noise_scale, heat_noise = fit_robustly(polished, tests)
+        process, y, noise_scale, heat_noise = fit_robustly(polished, tests, exact_rows(inner))
         some = np.random.default_rng(seed).permutation(len(y))[:_VARIANCE_ROWS]
         sketch = GaussianProcess(polished, normalise=False, max_steps=0)
 
@@ -129,8 +141,7 @@ class TabularEnsemble(StackedEnsemble[MemberPredictions], tag="tabular-ensemble"
         wider = np.column_stack([matrix, prior + scale * trend, *indices.values()])
         # Boosting would lean on the trend and so repeat the other members, so it is given zeros there.
         for_boosting = np.column_stack([matrix, 0 * trend, *indices.values()])
-        count = int(np.clip(len(y) // 4, 40, 100))
-        count = count if parent else 3 * count // 2
+        count = INNER_TREES if parent else 3 * int(np.clip(len(y) // 4, 40, 100)) // 2
         steps = np.diff(np.unique(sample.y[kept]))
         return cls(
             heats=heats,
@@ -152,6 +163,14 @@ class TabularEnsemble(StackedEnsemble[MemberPredictions], tag="tabular-ensemble"
             unseen_variance=prior_mean.unseen_variance(sample.y[kept], len(heats)),
             outliers=np.flatnonzero(wrong[original]),
         )
+
+    def chunks(self, X: pd.DataFrame, heats: Labels | None) -> list[Chunk[MemberPredictions]]:
+        expect(WALK_GAIN * len(X) * sum(map(len, (self.forest, self.trend_forest, self.booster))))
+        parts = (slice(start, start + _CHUNK_ROWS) for start in range(0, len(X), _CHUNK_ROWS))
+        return [
+            (rows, partial(self.predict_members, X.iloc[rows], None if heats is None else heats[rows]))
+            for rows in parts
+        ]
 
     def predict_members(self, X: pd.DataFrame, heats: Labels | None) -> MemberPredictions:
         prior, matrix = self.prior_mean.predict(X, self.inputs), self.inputs.matrix(X)

@@ -1,7 +1,7 @@
 """The ensemble for creep life. A lot is one heat in one heat treatment."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,15 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from steelflow.arrays import Floats, Ints, Labels
-from steelflow.auto.creep.grid import ConditionGrid, Places, interpolate, inverse_temperature, lowered, raised
+from steelflow.auto.creep.grid import (
+    ConditionGrid,
+    Places,
+    interpolate,
+    inverse_temperature,
+    lowered,
+    never_falling,
+    raised,
+)
 from steelflow.auto.creep.kernel import GriddedProcess, condition_columns, creep_kernel, noise_scale
 from steelflow.auto.creep.long_term import (
     USUAL_SHARE,
@@ -21,16 +29,26 @@ from steelflow.auto.creep.long_term import (
 )
 from steelflow.auto.creep.prior_mean import LarsonMillerMean, conditions_of
 from steelflow.auto.inputs import InputTransform
-from steelflow.auto.learners import Measurements, fit_robustly, forest_moments, grow_forest
-from steelflow.auto.members import MemberPredictions, StackedEnsemble, heat_numbers
+from steelflow.auto.learners import (
+    INNER_TREES,
+    Measurements,
+    exact_rows,
+    fit_robustly,
+    forest_moments,
+    grow_forest,
+)
+from steelflow.auto.members import Chunk, MemberPredictions, StackedEnsemble, heat_numbers
 from steelflow.domain.similarity import SteelSpace
 from steelflow.models.gp import Kernel
+from steelflow.models.gp.factors import unique_rows
 from steelflow.models.trees.ensemble import TreeEnsemble
+from steelflow.models.warm_up import expect
 from steelflow.sample import Sample
 from steelflow.steel.names import CONDITIONS
 from steelflow.storage import Storable
 
-_CHUNK_STEELS = 256
+_CHUNK_STEELS = 64  # whose surfaces stay in the processor's cache
+_STEEL_GAIN = 2e-4  # seconds that compiled code saves on a steel
 _BOUND_DECAY = 0.55  # so that the ends of the 95% interval move at least a third as fast as the median
 _FOREST_TEMPERATURES = np.linspace(0.05, 0.95, 4)  # quantiles of the tests
 _FOREST_TRUST = 1.0, 1.0, 0.5, 0.0
@@ -114,7 +132,14 @@ class LifeForest(Storable, tag="life-forest"):
 
     @classmethod
     def fitted(
-        cls, steels: Floats, kelvin: Floats, prior: Floats, y: Floats, grid: ConditionGrid, seed: int
+        cls,
+        steels: Floats,
+        kelvin: Floats,
+        prior: Floats,
+        y: Floats,
+        grid: ConditionGrid,
+        count: int,
+        seed: int,
     ) -> Self:
         tested, nodes = inverse_temperature(kelvin), grid.inverse_temperature
         rows = np.unique(np.abs(nodes - np.quantile(tested, _FOREST_TEMPERATURES)[:, None]).argmin(axis=1))
@@ -123,7 +148,7 @@ class LifeForest(Storable, tag="life-forest"):
         centre, level = conditions.mean(axis=0), float(np.mean(y - prior))
         centred = conditions - centre
         slopes = np.linalg.solve(centred.T @ centred + 1e-3 * np.eye(2), centred.T @ (y - prior))
-        residuals, count = y - (prior + level + centred @ slopes), int(np.clip(len(y) // 4, 30, 80))
+        residuals = y - (prior + level + centred @ slopes)
         trees = grow_forest(np.hstack([steels, conditions]), residuals, count, seed)
         return cls(nodes, rows, shortest, longest, centre, level, slopes, trees)
 
@@ -174,7 +199,7 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
     def fit_members(
         cls, sample: Sample, recipe: str, seed: int, parent: Self | None = None, *, retune: bool = True
     ) -> Self:
-        tuned = None if retune else parent
+        tuned, inner = None if retune else parent, parent is not None
         steels, broken = sample.X.drop(columns=list(CONDITIONS)), ~sample.runout
         kelvin, stress = conditions_of(sample.X)
         inputs = tuned.inputs if tuned else InputTransform.fitted(steels.drop_duplicates(), recipe)
@@ -202,10 +227,11 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             tuned.kernels if tuned else [view.learn_kernel(start, seed + at) for at, view in enumerate(views)]
         )
         by_life, by_strength = (
-            fit_robustly(kernel if parent else view.polish_kernel(kernel, seed), view)
+            fit_robustly(kernel if parent else view.polish_kernel(kernel, seed), view, exact_rows(inner))
             for kernel, view in zip(kernels, views, strict=True)
         )
         nodes, major = condition_columns(prior_mean, *grid.conditions()), described[:, 1:][:, ~inputs.minor]
+        trees = int(np.clip(len(sample) // 4, 30, INNER_TREES if parent else 80))
         ensemble = cls(
             heats=heats,
             inputs=inputs,
@@ -215,7 +241,7 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             life=GriddedProcess(by_life.process, nodes),
             strength=GriddedProcess(by_strength.process, nodes),
             heat_noise=by_life.heat_noise,
-            forest=LifeForest.fitted(major, kelvin, life, life + by_life.completed, grid, seed),
+            forest=LifeForest.fitted(major, kelvin, life, life + by_life.completed, grid, trees, seed),
             lots=lots,
             longest=longest_tests(sample.y, kelvin, lot_of_row, grid),
             space=SteelSpace.of(steels.iloc[first]),
@@ -226,33 +252,50 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             return ensemble
         return replace(ensemble, correction=ensemble._back_test(sample, lot_of_row, recipe, seed))
 
-    def predict_members(self, X: pd.DataFrame, heats: Labels | None) -> Surfaces:
+    def chunks(self, X: pd.DataFrame, heats: Labels | None) -> list[Chunk[Surfaces]]:
+        """Divide the rows by steel, since a steel's surfaces cost the same for one row as for many."""
         described = np.column_stack([heat_numbers(self.heats, heats, len(X)), self.inputs.matrix(X)])
-        steels, first, steel_of_row = np.unique(described, axis=0, return_index=True, return_inverse=True)
-        shape, grid = (len(steels), *self.grid.shape), self.grid
-        prior = self.prior_mean.life(*grid.conditions()).reshape(grid.shape)
-        by_life = grid.falling(prior + self.life.means(steels).reshape(shape), prior)
+        first, steel_of_row = unique_rows(described)
+        points, (kelvin, stress) = self.space and self.space.locate(X.iloc[first]), conditions_of(X)
+        expect(_STEEL_GAIN * len(first))
+
+        def surfaces(start: int, rows: Ints) -> Surfaces:
+            some, places = slice(start, start + _CHUNK_STEELS), self.grid.locate(kelvin[rows], stress[rows])
+            located = None if points is None else points[some]
+            return self._surfaces(described[first[some]], located, steel_of_row[rows] - start, places)
+
+        order, starts = np.argsort(steel_of_row, kind="stable"), range(0, len(first), _CHUNK_STEELS)
+        parts = np.split(order, np.searchsorted(steel_of_row[order], starts[1:]))
+        return [(rows, partial(surfaces, start, rows)) for start, rows in zip(starts, parts, strict=True)]
+
+    def _surfaces(
+        self, steels: Floats, points: Floats | None, steel_of_row: Ints, places: Places
+    ) -> Surfaces:
+        """Predict some distinct steels, which lie at `points` in the space of steels."""
+        shape, grid, (prior, usual_exponents) = (len(steels), *self.grid.shape), self.grid, self._prior
+        gains, aleatoric, epistemic = self.life.moments(steels).reshape(3, *shape)
+        by_life = grid.falling(prior + gains, prior)
 
         # The log stress at which a steel lasts as long as the prior mean does at each node, kept rising.
-        usual_exponents = self.prior_mean.exponent(*grid.conditions()).reshape(grid.shape)
         gains = self.strength.means(steels).reshape(shape) / usual_exponents
-        borne = np.maximum.accumulate(gains + grid.log_stress * 0.8, axis=-1) + grid.log_stress * 0.2
+        borne = never_falling(gains + grid.log_stress * 0.8) + grid.log_stress * 0.2
         by_strength = grid.falling(interpolate(grid.log_stress, borne, prior), prior)
 
-        likeness = self._likeness(steels, X.iloc[first])
+        likeness = self._likeness(steels, points)
         longest_tested = self.correction.longest_tested(self.longest, likeness)
         shares = self.correction.shares(likeness)[:, None, None]
         guide = (by_life + by_strength) / 2 if self.space else by_life
         major = steels[:, 1:][:, ~self.inputs.minor]
         by_trees, between_trees = self.forest.surfaces(major, guide, prior, longest_tested[:, 0, 0])
-        aleatoric, epistemic = self.life.variances(steels).reshape(2, *shape)
         extrapolation = self.correction.variance(guide, longest_tested)
         guide, exponents = corrected(guide, longest_tested, shares), None
         if self.space:
             # Steels differ partly by a share of stress, which is worth less life where the curve is flat.
             exponents = grid.exponents(guide)
             steepness = exponents / usual_exponents
-            aleatoric, epistemic, between_trees = steepness * np.array([aleatoric, epistemic, between_trees])
+            aleatoric, epistemic, between_trees = (
+                steepness * each for each in (aleatoric, epistemic, between_trees)
+            )
         return Surfaces(
             means=np.array([by_life, by_strength, by_trees]),
             aleatoric=aleatoric * np.r_[self.heat_noise, 1.0][steels[:, 0].astype(int), None, None],
@@ -267,14 +310,14 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             guide=guide,
             exponents=exponents,
             steel_of_row=steel_of_row,
-            places=grid.locate(*conditions_of(X)),
+            places=places,
         )
 
-    def chunk_starts(self, X: pd.DataFrame, heats: Labels | None) -> Ints:
-        """Count steels as well as rows: a steel's surfaces cost the same for one row as for a run of them."""
-        steels = pd.util.hash_pandas_object(X.drop(columns=list(CONDITIONS)).assign(_=heats), index=False)
-        changes = np.flatnonzero(steels.ne(steels.shift(fill_value=0)))
-        return np.union1d(super().chunk_starts(X, heats), changes[::_CHUNK_STEELS])
+    @cached_property
+    def _prior(self) -> tuple[Floats, Floats]:
+        """The prior mean's life and stress exponent at the nodes."""
+        nodes, shape = self.grid.conditions(), self.grid.shape
+        return self.prior_mean.life(*nodes).reshape(shape), self.prior_mean.exponent(*nodes).reshape(shape)
 
     def notes(self) -> tuple[str, ...]:
         note = (
@@ -284,13 +327,13 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
         )
         return (*self.life.process.notes_, note)
 
-    def _likeness(self, steels: Floats, X: pd.DataFrame) -> Floats:
+    def _likeness(self, steels: Floats, points: Floats | None) -> Floats:
         """Return how alike each steel is to each lot, from 0 to 1."""
         learnt = self.life.likeness(steels, self.lots)
         if not self.space:
             return learnt
         # The kernel's inputs are standardised, so in a table of one grade it sets the heats far apart.
-        squares = cdist(self.space.locate(X), self.space.points[self.space.steel_of_row], "sqeuclidean")
+        squares = cdist(points, self.space.points[self.space.steel_of_row], "sqeuclidean")
         return np.asarray(np.maximum(learnt, 1 - squares))
 
     def _back_test(self, sample: Sample, lot_of_row: Ints, recipe: str, seed: int) -> LongTermCorrection:
@@ -299,9 +342,9 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             return LongTermCorrection(USUAL_SHARE)
         earlier, later = self.fit_members(stopped[0], recipe, seed, self), sample.take(stopped[1])
 
-        def lives(surfaces: Surfaces) -> tuple[Floats, Floats]:
+        def lives(surfaces: Surfaces) -> list[Floats]:
             guide, longest = np.broadcast_arrays(surfaces.guide, surfaces.longest_tested)
-            return surfaces.at_rows(guide, is_life=True), surfaces.at_rows(longest)
+            return [surfaces.at_rows(guide, is_life=True), surfaces.at_rows(longest)]
 
-        predicted, longest = np.hstack(earlier.predict_in_chunks(later.X, later.heats, lives))
+        predicted, longest = earlier.predict_rows(later.X, later.heats, 2, lives).T
         return LongTermCorrection.fitted(later, predicted, longest, lot_of_row[stopped[1]], len(self.lots))

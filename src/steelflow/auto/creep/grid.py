@@ -5,11 +5,13 @@ to the next, so does its interpolation, at every temperature and stress.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from steelflow.arrays import Floats, Ints
+from steelflow.models.warm_up import use_compiled
 from steelflow.storage import Storable
 
 # Nodes across the tests, and the distances of further nodes beyond them on either side.
@@ -19,6 +21,8 @@ _BEYOND_STRESS = np.array([0.1, 0.25, 0.5, 1.2])  # in log10 stress
 _MARGINS = 0.012, 0.04
 _LEAST_FALLS = 2.0, 0.5  # an activation energy of about 40 kJ/mol, and a stress exponent of a half
 _SECANT = 0.08  # in log10 stress, either side of a node
+_NARROWEST = 1e-300  # that two knots count as apart
+_LOWERING_GAIN, _SEARCHING_GAIN = 2e-9, 3e-8  # seconds a node, by compiled code
 
 
 def inverse_temperature(kelvin: Floats) -> Floats:
@@ -78,19 +82,23 @@ class ConditionGrid(Storable, tag="condition-grid"):
 
     def exponents(self, surfaces: Floats) -> Floats:
         """Return the stress exponent about each node, and at least that of diffusional creep."""
+        return np.asarray(np.maximum(surfaces @ self._secants, 1.0))
+
+    @cached_property
+    def _secants(self) -> Floats:
         nodes = self.log_stress
         below, above = np.clip([nodes - _SECANT, nodes + _SECANT], nodes[0], nodes[-1])
         falls = [np.interp(below, nodes, one) - np.interp(above, nodes, one) for one in np.eye(len(nodes))]
-        return np.asarray(np.maximum(surfaces @ (falls / (above - below)), 1.0))
+        return np.asarray(falls / (above - below))
 
     def shifted(self, surfaces: Floats, shifts: Floats, exponents: Floats, *, weaker: bool) -> Floats:
         """Return the surfaces with each node's life moved to a log stress `shifts` lower, or else higher."""
         # Where a shift outruns its neighbour's, the curve would fold over, so the lesser one holds.
         nodes = self.log_stress
         if weaker:
-            moved = np.maximum.accumulate(0.8 * nodes - shifts, axis=-1) + 0.2 * nodes
+            moved = never_falling(0.8 * nodes - shifts) + 0.2 * nodes
         else:
-            moved = np.minimum.accumulate((0.8 * nodes + shifts)[..., ::-1], axis=-1)[..., ::-1] + 0.2 * nodes
+            moved = 0.2 * nodes - never_falling(-(0.8 * nodes + shifts)[..., ::-1])[..., ::-1]
         outside = nodes - np.clip(nodes, moved[..., :1], moved[..., -1:])
         return interpolate(nodes, moved, surfaces) - exponents * outside
 
@@ -128,6 +136,12 @@ class Places:
 
 def lowered(surfaces: Floats) -> Floats:
     """Lower each node to the least of the milder ones."""
+    if use_compiled(_LOWERING_GAIN * surfaces.size):
+        from steelflow.auto.creep import grid_loops
+
+        surfaces = np.array(surfaces, dtype=float, order="C")
+        grid_loops.lower(surfaces.reshape(-1, *surfaces.shape[-2:]))
+        return surfaces
     # With the grid's axes first, each step is one long run of memory: far faster than `minimum.accumulate`.
     nodes = np.moveaxis(surfaces, (-2, -1), (0, 1)).copy()
     for lines in (nodes, nodes.swapaxes(0, 1)):
@@ -141,6 +155,11 @@ def raised(surfaces: Floats) -> Floats:
     return -lowered(-surfaces[..., ::-1, ::-1])[..., ::-1, ::-1]
 
 
+def never_falling(lines: Floats) -> Floats:
+    """Raise each node to the greatest before it on the last axis."""
+    return -lowered(-lines[..., None, :])[..., 0, :]
+
+
 def cell(nodes: Floats, values: Floats) -> tuple[Ints, Floats]:
     """Return the node before each value, and the share of the way to the next; both stop at the ends."""
     before = np.clip(np.searchsorted(nodes, values) - 1, 0, len(nodes) - 2)
@@ -150,12 +169,21 @@ def cell(nodes: Floats, values: Floats) -> tuple[Ints, Floats]:
 def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
     """Do `np.interp` along the last axis, for all the leading axes at once."""
     shape = np.broadcast_shapes(x.shape[:-1], knots.shape[:-1], values.shape[:-1])
-    knots, values = (np.broadcast_to(each, (*shape, each.shape[-1])) for each in (knots, values))
-    # Laid end to end, the lines make one long line, which compiled code can search.
-    low, span = knots[..., :1], knots[..., -1:] - knots[..., :1]
-    start = 2.0 * np.arange(low.size).reshape(low.shape)
-    places = start + np.clip((x - low) / span, 0.0, 1.0)
-    return np.asarray(np.interp(places, (start + (knots - low) / span).ravel(), values.ravel()))
+    x, knots, values = (
+        np.array(np.broadcast_to(each, (*shape, each.shape[-1])), float, order="C").reshape(
+            -1, each.shape[-1]
+        )
+        for each in (x, knots, values)
+    )
+    if use_compiled(_SEARCHING_GAIN * x.size):
+        from steelflow.auto.creep import grid_loops
+
+        grid_loops.interpolate(x, knots, values, _NARROWEST)
+        return x.reshape(*shape, x.shape[-1])
+    before = (x >= knots.T[1:-1, :, None]).sum(axis=0) + knots.shape[1] * np.arange(len(x))[:, None]
+    start, first = knots.take(before), values.take(before)
+    share = np.clip((x - start) / np.maximum(knots.take(before + 1) - start, _NARROWEST), 0.0, 1.0)
+    return np.reshape(first + share * (values.take(before + 1) - first), (*shape, x.shape[-1]))
 
 
 def _axis(even: Floats, values: Floats, margin: float, beyond: Floats) -> Floats:

@@ -93,14 +93,16 @@ class GriddedProcess(Storable, tag="gridded-process"):
         """Return the means (steels, nodes)."""
         found = np.empty((len(steels), len(self.nodes)))
         for chosen, rows, block in self._routed(steels):
-            found[chosen] = block.means(rows)
+            found[chosen] = block.means(rows, block.between(ALIKE, rows))
         return found
 
-    def variances(self, steels: Floats) -> Floats:
-        """Return the aleatoric and the epistemic variance (2, steels, nodes)."""
-        found = np.empty((2, len(steels), len(self.nodes)))
+    def moments(self, steels: Floats) -> Floats:
+        """Return the means, and the aleatoric and the epistemic variance (3, steels, nodes)."""
+        found = np.empty((3, len(steels), len(self.nodes)))
         for chosen, rows, block in self._routed(steels):
-            found[:, chosen] = block.variances(rows)
+            alike = block.between(ALIKE, rows)
+            found[0, chosen] = block.means(rows, alike)
+            found[1, chosen], found[2, chosen] = block.variances(rows, alike)
         return found
 
     def likeness(self, steels: Floats, others: Floats) -> Floats:
@@ -111,10 +113,13 @@ class GriddedProcess(Storable, tag="gridded-process"):
     def _blocks(self) -> dict[int, "_Block"]:
         return {}
 
+    @cached_property
+    def _middle(self) -> Floats:
+        return np.asarray(self.process.posterior_.X[:, :CONDITION_COLUMNS].mean(axis=0))
+
     def _routed(self, steels: Floats) -> Iterator[tuple[Bools, Floats, "_Block"]]:
         posterior = self.process.posterior_
-        middle = posterior.X[:, :CONDITION_COLUMNS].mean(axis=0)
-        rows = np.column_stack([np.tile(middle, (len(steels), 1)), steels])
+        rows = np.column_stack([np.tile(self._middle, (len(steels), 1)), steels])
         numbers = posterior.blocks_of(rows)
         for number in np.unique(numbers).tolist():
             if number not in self._blocks:
@@ -152,30 +157,40 @@ class _Block:
             else:
                 self.shared += pull.sum(axis=0)
 
-    def means(self, rows: Floats) -> Floats:
-        return self.shared + sum(self._between(place, rows) @ self.pulls[place] for place in STEEL_FACTORS)
+        # The additive factor is a dot product, so its sum over the lots can be taken once.
+        additive = kernel.factors[ADDITIVE]
+        self.slopes = (additive.select(self.lots) / additive.length_scales**2).T @ self.pulls[ADDITIVE]
 
-    def variances(self, rows: Floats) -> tuple[Floats, Floats]:
+    def means(self, rows: Floats, alike: Floats) -> Floats:
+        means = (
+            self.shared + alike @ self.pulls[ALIKE] + self.kernel.factors[ADDITIVE].select(rows) @ self.slopes
+        )
+        if (same_heat := self.between(HEAT, rows)).any():
+            means += csr_array(same_heat) @ self.pulls[HEAT]
+        return np.asarray(means)
+
+    def variances(self, rows: Floats, alike: Floats) -> tuple[Floats, Floats]:
         """Approximate the variances, which would cost the square of the tests at each node.
 
         The epistemic one is how little the tested steels tell of this one, plus how little similar lots tell
         of each node.
         """
-        between = np.array([self._between(place, rows) for place in STEEL_FACTORS])
-        closeness = (1.001 - between[ALIKE]) ** -2
+        closeness = 1 / np.square(1.001 - alike)
         untested = closeness.sum(axis=1, keepdims=True) / (closeness @ self._precisions)
         typical, inverse = self._steel_process
-        cross = typical[ALIKE] * between[ALIKE] + typical[ADDITIVE] * between[ADDITIVE]
+        cross = typical[ALIKE] * alike + typical[ADDITIVE] * self.between(ADDITIVE, rows)
         prior = typical[ALIKE] + typical[ADDITIVE] * self.kernel.factors[ADDITIVE].diagonal(rows)
         novelty = np.maximum(prior - np.einsum("ij,ij->i", cross @ inverse, cross), 0.0)
         epistemic = untested + novelty[:, None] * self.priors[ALIKE] / typical[ALIKE]
 
-        known, noise = between[HEAT].any(axis=1, keepdims=True), self.kernel.noise * noise_scale(self.nodes)
-        own = (between[HEAT] * (between[ALIKE] > 1 - 1e-9)) @ self._precisions
-        epistemic = np.where(known, 1 / (own + 1 / (epistemic + self.priors[HEAT])), epistemic)
-        return np.where(known, noise, noise + self.priors[HEAT]), epistemic
+        same_heat, noise = self.between(HEAT, rows), self.kernel.noise * noise_scale(self.nodes)
+        aleatoric = np.tile(noise + self.priors[HEAT], (len(rows), 1))
+        if (known := same_heat.any(axis=1)).any():
+            own = csr_array(same_heat[known] * (alike[known] > 1 - 1e-9)) @ self._precisions
+            aleatoric[known], epistemic[known] = noise, 1 / (own + 1 / (epistemic[known] + self.priors[HEAT]))
+        return aleatoric, epistemic
 
-    def _between(self, place: int, rows: Floats) -> Floats:
+    def between(self, place: int, rows: Floats) -> Floats:
         factor = self.kernel.factors[place]
         return factor.between(factor.select(rows), factor.select(self.lots))
 
@@ -183,7 +198,7 @@ class _Block:
     def _steel_process(self) -> tuple[Floats, Floats]:
         """The variances and inverse covariance of the steels alone, at a typical condition."""
         typical = np.median(self.priors, axis=1)
-        covariance = sum(typical[place] * self._between(place, self.lots) for place in STEEL_FACTORS)
+        covariance = sum(typical[place] * self.between(place, self.lots) for place in STEEL_FACTORS)
         noise = np.diag(self.kernel.noise / np.bincount(self.lot_of_row))
         return typical, np.asarray(np.linalg.inv(covariance + noise))
 

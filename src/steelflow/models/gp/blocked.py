@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from steelflow.arrays import Floats, Ints
 from steelflow.models.gp import cholesky
@@ -20,7 +21,7 @@ from steelflow.models.gp.exact import lower_covariance
 from steelflow.models.gp.kernels import Kernel
 from steelflow.storage import Storable
 
-BLOCK_ROWS = 1000
+BLOCK_ROWS, ANCHORS = 2000, 512  # at most
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,23 @@ class Partition(Storable, tag="partition"):
     block_of_group: Ints
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Floats, nearness: Floats, positions: Floats) -> "Partition":
-        """Divide the rows by their `nearness` (n, m) to the anchors, which lie at `positions` (m, any)."""
-        group_columns, group_ids, units = _finest_groups(kernel, X)
-        totals = np.zeros((units.max() + 1, len(positions)))
-        np.add.at(totals, units, nearness)
+    def of(cls, kernel: Kernel, X: Floats, nearness: Floats, positions: Floats, most: int) -> "Partition":
+        """Divide the rows by their `nearness` (n, m) to the anchors, which lie at `positions` (m, any).
+
+        No block has more than `most` rows.
+        """
+        group_columns, group_ids, units = _finest_groups(kernel, X, most)
+        totals = csr_array((np.ones(len(X)), (units, np.arange(len(X))))) @ nearness
         nearest = totals.argmax(axis=1)[units]
 
         members: list[Ints] = []
         block_of_anchor, block_of_group = np.full(len(positions), -1), np.zeros(len(group_ids), np.int64)
-        for anchors in _halve(np.bincount(nearest, minlength=len(positions)), positions):
+        for anchors in _halve(np.bincount(nearest, minlength=len(positions)), positions, most):
             block_of_anchor[anchors] = len(members)
             rows = np.flatnonzero(np.isin(nearest, anchors))
             rows = rows[np.argsort(units[rows], kind="stable")]
             # One anchor alone may have too many rows.
-            for part in np.array_split(rows, -(-len(rows) // BLOCK_ROWS)):
+            for part in np.array_split(rows, -(-len(rows) // most)):
                 block_of_group[units[part][units[part] < len(group_ids)]] = len(members)
                 members.append(np.sort(part))
         return cls(members, block_of_anchor, group_columns, group_ids, block_of_group)
@@ -67,14 +70,14 @@ class Partition(Storable, tag="partition"):
         return np.asarray(blocks)
 
 
-def _finest_groups(kernel: Kernel, X: Floats) -> tuple[tuple[int, ...], Floats, Ints]:
+def _finest_groups(kernel: Kernel, X: Floats, most: int) -> tuple[tuple[int, ...], Floats, Ints]:
     """Return the columns and ids of the group factor with the most groups that fit in a block, and each
     row's unit: the number of such a group, or else a later number that no other row has."""
     best: tuple[tuple[int, ...], Floats, Ints] = (), np.empty((0, 0)), np.arange(len(X))
     for factor in kernel.factors:
         if factor.kind == "group" and factor.columns:
             ids, places, sizes = np.unique(factor.select(X), axis=0, return_inverse=True, return_counts=True)
-            small = sizes <= BLOCK_ROWS // 2
+            small = sizes <= most // 2
             if small.sum() > len(best[1]):
                 alone = ~small[places]
                 units = np.where(alone, small.sum() + np.cumsum(alone), np.cumsum(small)[places]) - 1
@@ -82,13 +85,13 @@ def _finest_groups(kernel: Kernel, X: Floats) -> tuple[tuple[int, ...], Floats, 
     return best
 
 
-def _halve(counts: Ints, positions: Floats) -> list[Ints]:
+def _halve(counts: Ints, positions: Floats, most: int) -> list[Ints]:
     """Return sets of the anchors that have rows, cut at the median of their widest direction."""
     parts, pending = [], [np.flatnonzero(counts)]
     while pending:
         anchors = pending.pop()
         total = counts[anchors].sum()
-        if total <= BLOCK_ROWS or len(anchors) == 1:
+        if total <= most or len(anchors) == 1:
             parts.append(anchors)
             continue
         centred = positions[anchors] - positions[anchors].mean(axis=0)
@@ -98,7 +101,6 @@ def _halve(counts: Ints, positions: Floats) -> list[Ints]:
     return parts
 
 
-ANCHORS = 512
 _ANCHOR_JITTER = 1e-8  # of each anchor's variance, since anchors may repeat
 
 
@@ -133,12 +135,14 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
 
     @classmethod
     def solved(
-        cls, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, seed: int
+        cls, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, exact_rows: int, seed: int
     ) -> "BlockedPosterior":
-        anchors = X[np.random.default_rng(seed).permutation(len(X))[:ANCHORS]]
+        """Solve with such sizes that just over `exact_rows` take about as long as an exact solution."""
+        most, count = np.clip([exact_rows // 2, exact_rows // 6], 1, [BLOCK_ROWS, ANCHORS]).tolist()
+        anchors = X[np.random.default_rng(seed).permutation(len(X))[:count]]
         cross, unsolved = kernel(X, anchors), np.empty(0)
         partition = Partition.of(
-            kernel, X, _nearness(kernel, anchors, cross), _factorise_anchors(kernel, anchors)
+            kernel, X, _nearness(kernel, anchors, cross), _factorise_anchors(kernel, anchors), most
         )
         posterior = cls(kernel, X, y, noise_scale, anchors, partition, unsolved, unsolved, unsolved, np.nan)
         posterior._solve([posterior._block(at, cross[rows]) for at, rows in enumerate(partition.members)])
@@ -276,4 +280,4 @@ def _nearness(kernel: Kernel, anchors: Floats, cross: Floats) -> Floats:
 
 def _factorise_anchors(kernel: Kernel, anchors: Floats) -> Floats:
     jitter = np.diag(_ANCHOR_JITTER * kernel.diagonal(anchors))
-    return np.tril(cholesky.factorise(lambda: kernel(anchors) + jitter))
+    return cholesky.factorise(lambda: kernel(anchors) + jitter)

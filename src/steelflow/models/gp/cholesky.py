@@ -12,7 +12,7 @@ _RELATIVE_JITTERS = (0.0, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 
 
 def factorise(build: Callable[[], Floats], size: float | None = None) -> Floats:
-    """Factorise in place the lower triangle that `build` gives, leaving the upper as it was.
+    """Factorise in place the lower triangle that `build` gives, and clear the upper.
 
     If rounding has made it indefinite, it is built again with more on its diagonal, in proportion to `size`:
     by default its largest variance.
@@ -22,7 +22,7 @@ def factorise(build: Callable[[], Floats], size: float | None = None) -> Floats:
         diagonal = np.einsum("ii->i", matrix)
         diagonal += JITTER + relative * (diagonal.max() if size is None else size)
         # LAPACK is column-major, so our lower triangle is the transpose's upper.
-        factor, failed = lapack.dpotrf(matrix.T, lower=False, clean=False, overwrite_a=True)
+        factor, failed = lapack.dpotrf(matrix.T, lower=False, clean=True, overwrite_a=True)
         if not failed and np.isfinite(factor.diagonal()).all():
             return np.asarray(factor.T)
     raise np.linalg.LinAlgError("The covariance matrix is not positive definite. Standardise the inputs.")
@@ -50,7 +50,7 @@ def invert_in_place(factor: Floats) -> Floats:
 
 def invert_triangle(factor: Floats) -> Floats:
     """Return L⁻¹, with zeros above the diagonal."""
-    return np.asarray(lapack.dtrtri(np.tril(factor).T, lower=False, overwrite_c=True)[0].T)
+    return np.asarray(lapack.dtrtri(factor.T, lower=False)[0].T)
 
 
 def submatrix(lower: Floats, rows: Ints) -> Floats:

@@ -108,6 +108,7 @@ PROFILES = {profile.__name__: profile for profile in (matern12, matern32, matern
 
 # Smaller correlations count for nothing, and their products would be subnormal numbers, which are slow.
 LEAST_EXPONENT = -80.0
+CACHED_CELLS = 2**15  # temporaries of this size stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,10 @@ class Factor(Storable, tag="kernel-factor"):
         A, B = A / self.length_scales, B / self.length_scales
         if self.kind == "linear":
             return A @ B.T
-        values: Floats = PROFILES[self.kind](cdist(A, B, "sqeuclidean"), self.shape, _floored_exp)[0]
+        values, step = np.empty((len(A), len(B))), max(16, CACHED_CELLS // max(len(B), 1))
+        for start in range(0, len(A), step):
+            squares = cdist(A[start : start + step], B, "sqeuclidean")
+            values[start : start + step] = PROFILES[self.kind](squares, self.shape, _floored_exp)[0]
         return values
 
     def diagonal(self, X: Floats) -> Floats | float:
@@ -166,10 +170,15 @@ class Factor(Storable, tag="kernel-factor"):
         return self.variance if self.is_scalar else 1.0
 
 
+def unique_rows(X: Floats) -> tuple[Ints, Ints]:
+    """Return where each distinct row first stands, and which of them each row is."""
+    as_bytes = np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
+    return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]
+
+
 def repeated_rows(X: Floats) -> tuple[Floats, Ints | None]:
     """Return the distinct rows and each row's place among them; or `X` and None where few rows repeat."""
-    as_bytes = np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
-    _, first, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+    first, places = unique_rows(X)
     return (X[first], places) if 2 * len(first) <= len(X) else (X, None)
 
 

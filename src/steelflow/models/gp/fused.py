@@ -88,12 +88,19 @@ def fill_stationary(
 
 @_inlined
 def _row_product(out: Floats, pool: Floats, rows: Ints, i: int, stop: int, scale: float) -> None:
-    for j in range(stop):
-        out[j] = scale
-    for factor in range(len(rows)):
-        row = pool[rows[factor, i]]
+    """Take the factors two at a time, which halves the passes over `out`."""
+    odd = len(rows) % 2
+    if odd:
+        a = pool[rows[0, i]]
         for j in range(stop):
-            out[j] *= row[j]
+            out[j] = scale * a[j]
+    else:
+        for j in range(stop):
+            out[j] = scale
+    for factor in range(odd, len(rows), 2):
+        a, b = pool[rows[factor, i]], pool[rows[factor + 1, i]]
+        for j in range(stop):
+            out[j] *= a[j] * b[j]
 
 
 @_compiled

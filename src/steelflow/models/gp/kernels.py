@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelflow.arrays import Floats
-from steelflow.models.gp.factors import Factor, Parameter, repeated_rows
+from steelflow.models.gp.factors import CACHED_CELLS, Factor, Parameter, repeated_rows
 from steelflow.storage import Storable
 
 ColumnNumbers = Iterable[int] | None
 Term = tuple[int, ...]  # the places in `Kernel.factors` of the factors of one product
-
-_CACHED_CELLS = 2**15  # temporaries of this size stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class Kernel(Storable, tag="kernel"):
         """Return `self(A, B)` as a function of A, which finds the distinct rows of B only once."""
         used = {place for term in self.signal_terms for place in self.varying(term)}
         distinct = {place: repeated_rows(self.factors[place].select(B)) for place in used}
-        step = max(16, _CACHED_CELLS // max(len(B), 1))
+        step = max(16, CACHED_CELLS // max(len(B), 1))
 
         def covariance(A: Floats) -> Floats:
             result = np.zeros((len(A), len(B)))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steelflow.arrays import Floats
 from steelflow.models.gp import cholesky
-from steelflow.models.gp.blocked import ANCHORS, BLOCK_ROWS, BlockedPosterior
+from steelflow.models.gp.blocked import BlockedPosterior
 from steelflow.models.gp.exact import ExactPosterior, with_noise
 from steelflow.models.gp.kernels import Kernel, constant, matern, white
 from steelflow.storage import Storable
@@ -111,9 +111,10 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable, tag="gaussian-pro
         if self.rows_unseen_:
             notes.append(f"The Gaussian process learnt its kernel from {self.learning_rows:,} random rows.")
         if isinstance(self.posterior_, BlockedPosterior):
+            largest, anchors = max(map(len, self.posterior_.partition.members)), len(self.posterior_.anchors)
             notes.append(
                 f"With more than {self.exact_rows:,} rows the Gaussian process is an approximation: exact "
-                f"within blocks of up to {BLOCK_ROWS:,} similar rows, linked through {ANCHORS} rows."
+                f"within blocks of up to {largest:,} similar rows, linked through {anchors} rows."
             )
         return tuple(notes)
 
@@ -180,7 +181,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable, tag="gaussian-pro
         self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, signal: Floats | None = None
     ) -> ExactPosterior | BlockedPosterior:
         if len(y) > self.exact_rows:
-            return BlockedPosterior.solved(kernel, X, y, noise_scale, self.seed)
+            return BlockedPosterior.solved(kernel, X, y, noise_scale, self.exact_rows, self.seed)
         if signal is None:
             return ExactPosterior.solved(kernel, X, y, noise_scale)
         factor = cholesky.factorise(lambda: with_noise(signal.copy(), kernel, noise_scale))

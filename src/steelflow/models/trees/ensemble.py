@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelflow.arrays import Array, Floats, Ints, level_order
+from steelflow.models.warm_up import use_compiled
 from steelflow.storage import Storable
 
 BLOCK_ROWS = 4096  # walked through every tree while they are in the processor's cache
-# A walk is one row through one tree. NumPy does a process's first, until loading Numba starts to pay.
-NUMPY_WALKS = 10_000_000
-_walks = 0
+WALK_GAIN = 4.5e-8  # seconds that compiled code saves on one row through one tree
 
 
 class Nodes(NamedTuple):
@@ -108,14 +107,12 @@ class TreeEnsemble(Storable, tag="trees"):
 
     def _blocks(self, matrix: Floats, trees: int) -> Iterator[tuple[slice, NDArray[np.float32]]]:
         """Yield blocks of rows, with the values (trees, rows) of the first so many trees."""
-        global _walks
         # The compiled walk checks no bounds.
         if matrix.shape[1] != self.inputs:
             raise ValueError(f"The trees take {self.inputs} inputs, not {matrix.shape[1]}.")
         roots = self.starts[:-1][:trees].astype(np.intp)
-        _walks += len(matrix) * len(roots)
         walk = _leaf_values
-        if _walks > NUMPY_WALKS:
+        if use_compiled(WALK_GAIN * len(matrix) * len(roots)):
             from steelflow.models.trees.walk import leaf_values
 
             walk = leaf_values
