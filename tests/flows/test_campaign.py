@@ -64,9 +64,8 @@ def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_i
         )
         (chosen,) = campaign("gear", [str(lab)], {"capacity": 2}).sheet["test id"]
     logs = "\n".join(record.getMessage() for record in caplog.records if record.name == "prefect.flow_runs")
-    assert (
-        "gear-b1-02: Hardness 610 HV, Ms awaited" in logs and "Batch 2 has 1 test, chosen by optimise" in logs
-    )
+    assert re.search("gear-b1-02: Hardness 610 HV.*, Ms awaited", logs)
+    assert "Batch 2 has 1 test, chosen by optimise" in logs
     assert re.search(rf"{chosen}: C 0\.\d+, Mn .*Hardness \(HV\) \d+ \(\d+ to \d+\)", logs)
     rounds, _ = tracked("gear")
     assert (rounds[2]["Hardness results"], rounds[2]["Ms results"]) == (32, 30)

@@ -4,7 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steelflow.api import add_candidates, campaign_status, design, record_results, start_campaign
+from steelflow.api import (
+    add_candidates,
+    campaign_sheet,
+    campaign_status,
+    design,
+    record_results,
+    start_campaign,
+)
 from steelflow.data.simulated import simulated_creep, simulated_ms
 from steelflow.errors import InputError
 from steelflow.learning.campaign import logbook
@@ -67,6 +74,7 @@ def test_an_addition_that_the_table_lacks_is_on_the_sheet_and_out_of_domain(sugg
     assert "Co is above the tested range" in sheet["domain note"][8]
     record_results("ms", sheet.reset_index().assign(**{MS: [400, 410]}))
     assert logbook.load("ms").sample().X["Co"].value_counts().to_dict() == {0: 151, 8: 1}
+    assert not record_results("ms", campaign_sheet("ms", everything=True)).entries
 
 
 def test_a_grade_gives_its_ranges_and_a_set_overrides_one():

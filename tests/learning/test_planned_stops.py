@@ -27,6 +27,13 @@ def test_the_sheet_shows_the_stop_and_counts_hours_only_up_to_it(planned):
     assert not record_results("p91", planned.path).entries
 
 
+def test_the_strategy_for_furnace_hours_plans_stops_beyond_the_predicted_lives(p91, suggest):
+    sheet = suggest(furnaces=3, strategy="per-hour").sheet
+    assert (sheet["planned stop (h)"] > sheet["predicted (h)"]).all()
+    recorded = record_results(p91, sheet.assign(**{LIFE: sheet["planned stop (h)"]}))
+    assert [entry.state for entry in recorded.entries] == ["stopped"] * 3 and len(recorded.notes) == 3
+
+
 @pytest.mark.parametrize(
     ("life", "status", "state"),
     [

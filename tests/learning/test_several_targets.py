@@ -161,6 +161,17 @@ def test_a_formula_rules_candidates_out_and_a_batch_can_have_its_own_goal(table,
     assert suggest("weld", furnaces=1, minimise=YS).sheet["C"][0] == 0.1
 
 
+def test_a_campaign_keeps_its_prices(table, suggest):
+    prices = pd.DataFrame({"element": ["Fe", "Mn", "Ni"], "price (EUR/kg)": [1, 1, 101]})
+    goal = {"minimise": "cost", "require": ["Yield strength >= 1000", "Charpy energy >= 40"]}
+    start_campaign(table, name="cheap", space=SPACE, prices=prices, **goal)
+    best = campaign_status("cheap").best.iloc[0]
+    steel = table.loc[int(best["test id"].removeprefix("past-")) - 1]
+    assert float(best["cost (EUR/kg)"]) == pytest.approx(1 + steel["Ni"] - steel["C"] / 100, abs=0.006)
+    assert suggest("cheap", furnaces=1).sheet["Ni"][0] == 0
+    assert suggest("cheap", furnaces=1, maximise=CV).sheet["Ni"][0] >= 3
+
+
 def test_all_tests_read_back_as_a_table_for_each_target(batch):
     record_results("tough", {A: {YS: 1250, CV: ">150"}, B: {YS: 1200}}, correct=[A])
     everything = campaign_sheet("tough", everything=True)

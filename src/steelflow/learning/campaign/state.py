@@ -209,12 +209,16 @@ class Campaign:
 
     def with_elements(self, elements: Collection[str]) -> "Campaign":
         """Return the campaign with these elements as inputs too. The tests so far have none of them."""
+        if not elements:
+            return self
         columns = tuple(Column(name, name, "element", "wt%", low=0.0, high=0.0) for name in elements)
         schemas = {
             target: replace(schema, columns=schema.columns + columns)
             for target, schema in self.schemas.items()
         }
-        return replace(self, schemas=schemas)
+        none: InputValues = dict.fromkeys(elements, 0.0)
+        entries = [replace(entry, inputs=none | entry.inputs) for entry in self.entries]
+        return replace(self, schemas=schemas, entries=entries)
 
 
 def frame_of(tests: Sequence[LogEntry], schema: Schema) -> tuple[pd.DataFrame, Labels]:
