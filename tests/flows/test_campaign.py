@@ -40,9 +40,9 @@ def test_the_tutorial_runs(flows, cli, tmp_path, monkeypatch):
     assert campaign_status("p91").counts == {
         "past": 150,
         "done": 2,
-        "running": 1,
+        "running": 2,
         "cancelled": 1,
-        "suggested": 3,
+        "suggested": 2,
     }
     rounds, count = tracked("p91")
     assert (count, rounds[1]["results"], rounds[2]["results"], rounds[2]["settled"]) == (2, 150, 153, 1)

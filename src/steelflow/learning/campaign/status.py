@@ -44,7 +44,7 @@ class Status(Displayed):
         return f"{self.name}: {', '.join(f'{count:,} {state}' for state, count in self.counts.items())}"
 
     def outline(self) -> Outline:
-        return Outline(self.headline, [*self.goal, *self.learnt], self.brief)
+        return Outline(self.headline, [*self.goal, *self.learnt, *self.remarks], self.brief)
 
 
 def status_of(campaign: Campaign) -> Status:
