@@ -118,8 +118,8 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
             files[DOCUMENT] = page.html.encode()
             unwritten = write_files(job.folder, job.files, files)  # first, to outlive a fault of MLflow's
             verdict = "\n".join([assessment.conclusion, *assessment.advice])
-            log_assessment(runs, assessment)
             runs.conclude(files, page.figures, verdict)
+            log_assessment(runs, assessment)
             if assessment.recommended:
                 card = ModelCard(
                     assessment.predictor.schema,

@@ -1,27 +1,32 @@
-"""Keeping Prefect's links to the workspace's MLflow right, whichever port that is served on."""
+"""Keeping Prefect's links to the workspace's MLflow right, whichever port that is served on.
+
+This speaks to the REST API, since importing Prefect's client would hold up `steelflow ui` for a second.
+"""
 
 import os
 import re
+from typing import Any
 
-from prefect.client.orchestration import get_client
-from prefect.client.schemas.actions import ArtifactUpdate
-from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterType
+import httpx
 
-from steelflow.tracking.paths import LOOPBACK, UI_MARK
+from steelflow.tracking import paths
 
-_PAGE = 200  # the most that Prefect's server gives at once
-_OWN_UI = re.compile(rf"http://{re.escape(LOOPBACK)}:\d+(?=/#/experiments/[^)\s]*{UI_MARK})")
+_OWN_UI = re.compile(rf"http://{re.escape(paths.LOOPBACK)}:\d+(?=/#/experiments/[^)\s]*{paths.UI_MARK})")
 
 
-def point_links_at(origin: str) -> None:
-    """Correct the links of earlier flow runs, which could only guess the port. Prefect must be connected."""
-    if os.environ.get("PREFECT_API_URL"):  # its runs may be of other workspaces
+def point_links_at(mlflow: str, prefect: str) -> None:
+    """Correct the links of earlier flow runs, which could only guess the port. Both are given as origins."""
+    if os.environ.get("PREFECT_API_URL") or paths.is_server():  # either is not this workspace's own
         return
-    markdown = ArtifactFilter(type=ArtifactFilterType(any_=["markdown"]))
-    with get_client(sync_client=True) as client:
-        found = client.read_artifacts(artifact_filter=markdown, limit=_PAGE)
-        while more := client.read_artifacts(artifact_filter=markdown, limit=_PAGE, offset=len(found)):
-            found += more
+    with httpx.Client(base_url=f"{prefect}/api", trust_env=False, timeout=60) as client:
+        found: list[dict[str, Any]] = []
+        query = {"artifacts": {"type": {"any_": ["markdown"]}}}
+        while (
+            page := client.post("artifacts/filter", json=query | {"offset": len(found)})
+            .raise_for_status()
+            .json()
+        ):
+            found += page
         for artifact in found:
-            if (data := _OWN_UI.sub(origin, str(artifact.data))) != artifact.data:
-                client.update_artifact(artifact.id, ArtifactUpdate(data=data))
+            if (data := _OWN_UI.sub(mlflow, str(artifact["data"]))) != artifact["data"]:
+                client.patch(f"artifacts/{artifact['id']}", json={"data": data}).raise_for_status()

@@ -9,6 +9,7 @@ from steelflow.fingerprint import data_digest
 from steelflow.tracking import registry, views
 from steelflow.tracking.journal import Journal, journal
 from steelflow.tracking.logged_models import ModelLogger
+from steelflow.wording import as_markdown
 
 
 @contextmanager
@@ -33,7 +34,8 @@ def log_assessment(runs: Journal, assessment: Assessment) -> None:
         runs.record((each.name,), "model", metrics=metrics, tags=tags)
     passed = sum(not each.failed for each in assessment.verdicts)
     chosen = assessment.recommended.name if assessment.recommended else "none"
-    runs.log((), metrics={"candidates_passed": passed}, tags={"recommended": chosen})
+    note = "\n\n".join([_link(runs), *map(as_markdown, [assessment.conclusion, *assessment.advice])])
+    runs.log((), metrics={"candidates_passed": passed}, tags={"recommended": chosen, views.NOTE: note})
 
 
 def _link(runs: Journal) -> str:

@@ -60,6 +60,7 @@ def test_a_heat_without_an_id_is_named_by_its_composition_and_line():
     frame.loc[10:19, "Heat"] = None
     assert list(pd.unique(compared(frame).heats))[:3] == ["H00", "0.1C-8.05Cr (line 11)", "H02"]
     assert compared(frame.drop(columns="Heat")).heats[9] == "0.1C-8Cr (line 1)"
+    assert compared(frame.drop(columns="Heat").assign(Grade="P91")).heats[10] == "P91 (line 11)"
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,7 @@ def test_a_heat_without_an_id_is_named_by_its_composition_and_line():
         (40, 0.1, "of Auto can be trusted. They held"),
         (40, 0.06, "are too narrow, so do not rely on them"),
         (200, 0.2, "are wider than they need be"),
+        (8, 0.12, "too few to be sure"),
         (5, 0.2, "too few to be sure"),
         (2, 0.2, "too few to be sure"),
     ],

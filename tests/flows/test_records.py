@@ -10,7 +10,7 @@ from prefect.client.orchestration import get_client
 from steelflow import api
 from steelflow.flows.links import point_links_at
 from steelflow.flows.server import prefect_server
-from steelflow.tracking import store, views
+from steelflow.tracking import paths, store, views
 
 
 def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
@@ -41,10 +41,10 @@ def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
     assert (run.info.end_time - run.info.start_time) / 1000 == pytest.approx(
         run.data.metrics["seconds"], abs=1e-3
     )
-    assert f"runs/{second.run_id}/artifacts/report.html)" in run.data.tags[views.NOTE]
+    assert f"runs/{second.run_id}/artifacts/report.html?" in run.data.tags[views.NOTE]
     description = client.get_registered_model("records").description
     assert description == client.get_model_version("records", str(model.version)).description
-    assert f"| Ni | wt% | {table['Ni'].min():g} to {table['Ni'].max():g} |" in description
+    assert f"- Ni: {table['Ni'].min():g} to {table['Ni'].max():g} wt%" in description
     assert "mean absolute error" in description and "*strength*" not in description
 
     api.export_experiment("records", tmp_path / "records.zip")
@@ -54,7 +54,7 @@ def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
     assert place in copy.data.tags[views.NOTE]
     assert place in client.get_model_version("copy", "2").description
 
-    with prefect_server(), get_client(sync_client=True) as prefect:
+    with prefect_server() as url, get_client(sync_client=True) as prefect:
         (link,) = [each for each in every(prefect.read_artifacts) if second.run_id in str(each.data)]
         own = {"logs": {"flow_run_id": {"any_": [str(link.flow_run_id)]}}}
         log = "\n".join(line["message"] for line in prefect.request("POST", "/logs/filter", json=own).json())
@@ -62,9 +62,15 @@ def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
         assert len(re.findall(r"Linear regression, fold \d: MAE [\d.]+ ksi on 10 held-out rows", log)) == 3
 
         monkeypatch.delenv("PREFECT_API_URL")  # as if the test's server were the workspace's own
-        point_links_at("http://127.0.0.1:6123")
+        point_links_at("http://127.0.0.1:6123", url.removesuffix("/api"))
         (link,) = [each for each in every(prefect.read_artifacts) if second.run_id in str(each.data)]
         assert "(http://127.0.0.1:6123/#/experiments/" in link.data
+
+
+def test_links_lead_to_a_shared_server_at_its_own_address(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "https://steel.example.org/mlflow/")
+    link = paths.link("experiments/1")
+    assert link.startswith("https://steel.example.org/mlflow/#/experiments/1?") and paths.UI_MARK not in link
 
 
 def every(read):

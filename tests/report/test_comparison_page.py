@@ -138,5 +138,5 @@ def test_a_row_that_auto_set_aside_is_marked_with_its_likely_slip(steels):
     frame = steels(rows=40)
     frame.loc[10, "Ms (K)"] -= 273.15
     (row, *_) = suspect_rows(compare(frame, models=("auto",))).blocks[1].rows
-    assert row[1].endswith("(line 11)")
-    assert row[3].startswith("set aside; far below") and row[3].endswith("written in °C")
+    assert row[1].text.endswith("(line 11)")
+    assert row[2].startswith("set aside; far below") and row[2].endswith("written in °C")

@@ -21,6 +21,7 @@ POOR_COVERAGE = 0.9  # of a 95% interval, in a part of the table
 _NEAR_ENOUGH, _WIDE = 0.92, 0.975  # coverages of the whole table
 _LEAST_ASSURED = 0.85  # the low end of the coverage's own interval, below which the rows settle nothing
 _FEWEST_IN_FAMILY = 30  # rows
+_LEAST_CORRELATION = 0.3  # assumed between the misses of one steel
 _HEATS_NAMED = 2
 _GAPS = {
     "better": "The lead is more than chance explains.",
@@ -77,7 +78,7 @@ def _intervals(comparison: Comparison) -> str:
         trust = "look right" if low < _LEAST_ASSURED else "can be trusted"
         verdict = f"{trust} on average{scope}, but not for every steel"
     elif low < _LEAST_ASSURED:
-        verdict = "look right, but the tests are too few to be sure"
+        verdict = "look right, but the data are too few to be sure"
     elif share > _WIDE and low > 0.95:
         verdict = f"can be trusted{scope}, and are wider than they need be"
     else:
@@ -107,12 +108,13 @@ def _reach(errors: ErrorScale, lower: Floats, upper: Floats) -> str:
 def coverage_interval(inside: Floats, groups: Ints) -> tuple[float, float]:
     """Return Wilson's 95% interval of a coverage, on the number of independent tests that the rows equal.
 
-    The tests of one steel miss together. That number is p(1 - p) over the cluster-robust variance of p, kept
-    between the numbers of groups and of rows.
+    The tests of one steel miss together. That number is p(1 - p) over the cluster-robust variance of p. A few
+    steels may all happen to be hit, so it is at most what Kish's design effect gives at _LEAST_CORRELATION.
     """
     share, count, z = float(inside.mean()), len(np.unique(groups)), 1.96
     variance = float((np.bincount(groups, inside - share) ** 2).sum()) / len(inside) ** 2
-    tests = np.clip(share * (1 - share) / max(variance, 1e-12), count, len(inside))
+    most = len(inside) / (1 + (len(inside) / count - 1) * _LEAST_CORRELATION)
+    tests = np.clip(share * (1 - share) / max(variance, 1e-12), count, most)
     middle = (share + z**2 / (2 * tests)) / (1 + z**2 / tests)
     half = z * np.sqrt(share * (1 - share) / tests + z**2 / (4 * tests**2)) / (1 + z**2 / tests)
     return float(middle - half), float(middle + half)

@@ -14,13 +14,14 @@ _MAIN_ELEMENTS = 4
 
 
 def heat_names(table: Table) -> Labels:
-    """Return each row's heat: its id or, if it has none, its composition and the line of its first test."""
+    """Return each row's heat: its id, or else its steel's name or composition and its first line."""
     _, first, heat_of_row = np.unique(table.sample.heats, return_index=True, return_inverse=True)
     names, unnamed = table.sample.heats[first].astype(object), ~has_heat_id(table, first)
     rows = first[unnamed]
+    given = [""] * len(rows) if table.names is None else table.names[rows]
     names[unnamed] = [
-        f"{steel} (line {line})" if steel else f"Line {line}"
-        for steel, line in zip(compositions(table, rows), table.lines[rows], strict=True)
+        f"{name or steel} (line {line})" if name or steel else f"Line {line}"
+        for name, steel, line in zip(given, compositions(table, rows), table.lines[rows], strict=True)
     ]
     return np.asarray(names[heat_of_row])
 

@@ -77,8 +77,9 @@ def describe_set_aside(table: Table, quantiles: Floats, set_aside: Sequence[int]
         row = outlier.position
         values = table.schema.to_user_unit(np.array([table.sample.y[row], median_of(quantiles)[row]]))
         measured, expected = (figure(value, table.schema.target.unit) for value in values)
-        heat = f" (heat {table.sample.heats[row]})" if has_heat_id(table, np.array([row]))[0] else ""
-        sentence = f"Set aside line {table.lines[row]}{heat}: {measured}, "
+        steel = "" if table.names is None else table.names[row]
+        steel = f"heat {table.sample.heats[row]}" if has_heat_id(table, np.array([row]))[0] else steel
+        sentence = f"Set aside line {table.lines[row]}{f' ({steel})' if steel else ''}: {measured}, "
         if abs(outlier.half_widths) <= 1:  # the screening is by one member, and the whole model may differ
             sentences.append(f"{sentence}though it may be sound: cross-validation predicts {expected}.")
         else:

@@ -10,7 +10,7 @@ from steelflow.tables.table import Column, Schema
 from steelflow.wording import as_markdown, figure, shortened
 
 _MOST_LEVELS = 6
-_ROOM = 4200  # characters; MLflow's descriptions end at 5,000, and links follow
+_ROOM = 4500  # characters; MLflow's descriptions end at 5,000, and links follow
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class ModelCard:
 
     def markdown(self) -> str:
         text = "\n\n".join(map(as_markdown, self.lines))[: _ROOM // 2]
-        text += "\n\n| Input | Unit | Tested range |\n|---|---|---|"
-        for shown, row in enumerate(self.inputs.itertuples(index=False)):
-            line = f"\n| {' | '.join(as_markdown(shortened(cell, 80)) for cell in row)} |"
+        text += "\n\nIts inputs, and their tested ranges:\n"
+        for shown, (header, unit, tested) in enumerate(self.inputs.itertuples(index=False)):
+            line = f"\n- {as_markdown(f'{shortened(header, 80)}: {shortened(tested, 120)} {unit}')}"
             if len(text + line) > _ROOM:
                 return f"{text}\n\nThe signature has {len(self.schema.inputs) - shown:,} more."
             text += line

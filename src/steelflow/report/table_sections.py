@@ -36,16 +36,15 @@ def suspect_rows(comparison: Comparison) -> Section:
             "Suspect rows", ["No measurement disagrees strongly with its prediction or its repeats."]
         )
     values = np.column_stack([table.sample.y, median_of(model.quantiles), *interval_of(model.quantiles)])
-    rows = []
+    rows: list[list[str | Cell]] = []
     for outlier in outliers[:_MOST_OUTLIERS]:
         row = outlier.position
         measured, predicted, lower, upper = map(figure, table.schema.to_user_unit(values[row]))
         bound = ">" if table.sample.runout[row] else ""
         heat = comparison.heats[row]
-        words = [
+        words: list[str | Cell] = [
             str(table.lines[row]),
-            heat,
-            _test(table, row, heat),
+            Cell(heat, _test(table, row, heat)),
             _objection(table, outlier, model.quantiles),
         ]
         rows.append([*words, bound + measured, predicted, f"{lower} to {upper}"])
@@ -60,10 +59,10 @@ def suspect_rows(comparison: Comparison) -> Section:
             "aside, and all count in the scores. Check each against its source, as it may be the model that "
             "is wrong.",
             Grid(
-                ["Line", "Heat", "Test", "Why", *numbers],
+                ["Line", "Heat and test", "Why", *numbers],
                 rows,
                 "Lines are those of the file, as an editor or a spreadsheet numbers them.",
-                words=4,
+                words=3,
             ),
         ],
     )

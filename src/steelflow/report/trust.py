@@ -73,8 +73,9 @@ def worst_heats(comparison: Comparison, grids: ScoreGrids) -> Section:
         text += " A life that is predicted too long is the unsafe side: the steel broke sooner."
     caption = (
         "Out of domain is the share for which steelflow would have warned against its own answer. A heat "
-        "without an id is named by its main elements in wt% and the line of its first test, so two that "
-        "look alike differ in a lesser element or in heat treatment. predictions.csv gives every test's heat."
+        "without an id goes by its steel's name, or its main elements in wt%, and the line of its first "
+        "test. Two that look alike differ in an element or in heat treatment. predictions.csv gives every "
+        "test's heat."
     )
     shares = [Cell(title, "% of tests") for title in ("Inside 95%", "Out of domain")]
     return Section(
