@@ -71,11 +71,14 @@ def state(name):
     for run_id, run in runs.items():
         tags, parent = run.data.tags, runs.get(run.data.tags.get("mlflow.parentRunId"))
         folder = Path(run.info.artifact_uri.removeprefix("file://"))
+        # A description's links must lead to its own study, in whichever store it is.
+        note = tags.get("mlflow.note.content", "").replace(tags.get("mlflow.rootRunId", run_id), "STUDY")
+        note = note.replace(f"#/experiments/{experiment}/", "#/experiments/HERE/")
         described.append(
             [
                 (run.info.start_time, run.info.end_time, run.info.run_name, run.info.status),
                 parent and parent.info.start_time,
-                [tags.get(key) for key in ("data_hash", "verdict", "mlflow.user", "mlflow.note.content")],
+                [note, *(tags.get(key) for key in ("data_hash", "verdict", "mlflow.user"))],
                 run.data.params,
                 run.data.metrics,
                 sorted((point.step, point.value) for point in client.get_metric_history(run_id, "by_step")),

@@ -192,7 +192,7 @@ def _learning(table: Table, findings: CreepFindings) -> list[Block]:
             rows.append([CASE_TITLES[case], strategy, *scores, matched[strategy], f"{own.cost.mean():,.0f}"])
         leads.append(_lead(curves, case))
     headers = [
-        "PaperSplit",
+        "Split",
         "Strategy",
         "r in hours",
         "RMSE (log10 h)",
