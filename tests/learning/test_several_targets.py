@@ -194,3 +194,12 @@ def test_beside_a_life_the_status_is_about_the_life(suggest):
     record_results("tough", {A: {life: 1000, STATUS: "stopped", "Elongation (%)": "not measured"}})
     assert states(A) == ["stopped", "cancelled"]
     assert not record_results("tough", campaign_sheet("tough", everything=True)).entries
+
+
+def test_a_heats_hardness_on_each_of_its_creep_rows_is_one_measurement(suggest):
+    table = simulated_creep()
+    table["Hardness (HV)"] = table["Heat"].map({f"S{n:03}": 215 + n * 7 % 23 for n in range(1, 16)})
+    start_campaign(table, name="p91", targets=["Rupture life", "Hardness"], heats=["S001"])
+    sheet = suggest(furnaces=2).sheet
+    assert list(campaign_status("p91").rounds["results"]) == [150, 15]
+    assert (sheet["Hardness upper (HV)"] - sheet["Hardness lower (HV)"]).gt(4).all()

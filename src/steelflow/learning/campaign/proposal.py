@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from steelflow.arrays import Bools, Floats, Ints
@@ -19,12 +20,14 @@ from steelflow.learning.results import Results, Specimens
 from steelflow.learning.stopping import expected_hours
 from steelflow.learning.variance_reduction import region_of_interest
 from steelflow.messages import Message, Note, Option
+from steelflow.sample import Sample
 from steelflow.scale import from_scale
 from steelflow.wording import figure
 
 _REGION_CANDIDATES = 3000
 _EXHAUSTIVE_PAIRS = 25_000_000  # candidates times results; to weigh every candidate then takes a few seconds
 _SAMPLE = 3000
+_COPIES = 3  # two equal results of a heat may be chance
 # Unless the user says otherwise. Much less is a hot tensile test, and much more outlasts the project.
 _SHORTEST, _LONGEST = 10.0, 30_000.0  # hours, of the predicted life
 
@@ -47,6 +50,8 @@ def propose(request: BatchRequest) -> Proposal:
     if len(rows) < request.size:
         removals.append(f"Only {len(rows)} of the {request.size} tests could be found.")
     batch = chooser.choose(tests, request.size)
+    if batch.stops is not None and request.longest:  # a stop is rounded up, perhaps past the limit
+        batch = replace(batch, stops=np.minimum(batch.stops, request.longest))
     cautions = (note for model in chooser.models.values() for note in model.surrogate.gaussian_process.notes_)
     suggestions = chooser.suggestions(tests.take(batch.rows), batch)
     return Proposal(rows[batch.rows], suggestions, scores, (*notes, *removals, *dict.fromkeys(cautions)))
@@ -69,6 +74,8 @@ class Chooser:
         some, results, models = candidates.take(order[:_REGION_CANDIDATES]), campaign.results(), {}
         for at, (target, schema) in enumerate(campaign.schemas.items()):
             sample = results.sample(at)
+            if campaign.life not in (None, target):
+                sample = _once_a_heat(sample)
             untested = some.X.iloc[: max(len(sample), 100)]
             models[target] = CalibratedSurrogate(schema, sample, untested, campaign.seed)
         region = Candidates(request.objective.into_region(some.X), some.ids).specimens(campaign.schema)
@@ -172,6 +179,12 @@ class Chooser:
             stop = None if batch.stops is None or np.isinf(batch.stops[at]) else float(batch.stops[at])
             suggestions.append(Suggestion(predictions, why, hours[at], stop, not note, note))
         return suggestions
+
+
+def _once_a_heat(sample: Sample) -> Sample:
+    """Count once a heat's result that a creep table repeats on each row, or it would seem not to scatter."""
+    copies = pd.Series(sample.y).groupby([sample.heats, sample.y])
+    return sample.take(((copies.transform("size") < _COPIES) | (copies.cumcount() == 0)).to_numpy())
 
 
 def _unfit_durations(request: BatchRequest, lives: Floats, uppers: Floats) -> Iterator[tuple[str, Bools]]:

@@ -79,11 +79,14 @@ class Standing:
         judged, leaders = ~np.isnan(found.values).any(axis=1), self.leaders()
         if any(each.is_window or np.isfinite(each.limits).any() for each in wanted):
             new, old = (int(np.sum(judged & rows)) for rows in (is_new, ~is_new))
-            since = f"{np.sum(found.met & is_new):,} of {counted(new, 'new test')}, and " if new else ""
-            lines.append(
-                f"Within every limit: {since}{np.sum(found.met & ~is_new):,} of the {old:,} that the "
-                "campaign began with."
-            )
+            shares = [
+                f"{np.sum(found.met & is_new):,} of {counted(new, 'new test')}" if new else "",
+                f"{np.sum(found.met & ~is_new):,} of the {old:,} that the campaign began with" if old else "",
+            ]
+            if new or old:
+                lines.append(f"Within every limit: {', and '.join(filter(None, shares))}.")
+        if not judged.any():
+            lines.append("No test has every result that the goal names yet.")
         if not (found.feasible if found.ranked else found.met).any():
             if len(leaders):
                 lines.append(f"The closest is {self._described(leaders[0])}. {self._misses(leaders[0])}")
