@@ -27,7 +27,11 @@ MODELS = [
 
 def ungraded(note):
     """Word an extrapolation as it was recorded: by time alone, with its figures and no grade."""
-    note = re.sub(r"(a slight|a far|an extreme) extrapolation", "an extrapolation", note)
+    note = re.sub(
+        r"(a slight|a far|an extreme|for an untested [a-z ]+, also an) extrapolation",
+        "an extrapolation",
+        note,
+    )
     note = re.sub(r"an extrapolation to [\d.]+% below the lowest nearby stress(; )?", "", note)
     return re.sub(r" and [\d.]+% below the lowest nearby stress", "", note)
 
