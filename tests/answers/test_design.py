@@ -119,7 +119,7 @@ def test_a_well_tested_strength_corrects_a_seldom_tested_toughness(formula):
     assert measured.between(joint[:, MEDIAN - 8], joint[:, MEDIAN + 8]).mean() > 0.85
 
 
-def test_without_a_second_model_the_spread_grows_far_from_the_tests(models):
+def test_the_spread_grows_far_from_the_tests(models):
     near = models["cv"].predictor.domain.sample.X[:1]
     X = pd.concat([near, near.assign(C=0.1, Mn=0.4, Cr=0, Ni=0, Mo=0, V=0.6)], ignore_index=True)
     quantity = Predicted(models["cv"].predictor)
@@ -222,6 +222,19 @@ def test_categories_and_the_tables_own_units_come_back_as_they_went_in(formula, 
     assert api.predict(model, found.proposals[:1].drop(columns="note"))["predicted"].iloc[0] == pytest.approx(
         best["m"]
     )
+
+
+@pytest.mark.parametrize("values", [{}, {"Co": 8, "Al": 3}])
+def test_a_base_metal_makes_up_the_rest(formula, values):
+    alloys = pd.DataFrame(
+        np.random.default_rng(0).uniform([10, 5, 1], [20, 15, 5], (80, 3)), columns=["Cr", "Co", "Al"]
+    )
+    model = formula(
+        alloys.assign(Ni="bal.", Y=alloys["Cr"] + 9 * alloys["Al"]), lambda X: X.Cr + 9 * X.Al, target="Y"
+    )
+    found = api.design(maximise="m", models={"m": model}, values=values, constraints="Ni >= 70").proposals
+    assert len(found) > 1 and found["Ni"].min() >= 70
+    assert found[["Ni", "Cr", "Co", "Al"]].sum(axis=1).to_numpy() == pytest.approx(100)
 
 
 def test_the_equations_need_no_model(tmp_path):

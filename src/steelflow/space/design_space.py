@@ -16,7 +16,7 @@ from steelflow.space.grids import Axes, iron, read_axis, shortfall
 from steelflow.space.ranges import base_unit, bounds, find_input, is_range, numeric_input, round_values
 from steelflow.steel import names
 from steelflow.steel.grades import Grade
-from steelflow.tables.assumptions import RESIDUAL
+from steelflow.tables.assumptions import RESIDUAL, base_metal, holds_iron
 from steelflow.tables.graded import grade_ranges
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.units import convert, dimension_of, tidy
@@ -43,6 +43,7 @@ class DesignSpace:
     steels: pd.DataFrame  # candidates, or one row with no columns
     axes: Axes
     constraints: tuple[str, ...]
+    base: str | None = None  # the element that makes up the rest, in alloys that hold no iron
 
     @classmethod
     def read(
@@ -63,6 +64,10 @@ class DesignSpace:
                 if column.name not in (*axes, *steels):
                     columns.setdefault(column.name, column)
                     axes[column.name] = aims(column, low, high)
+        bases = {None if holds_iron(each.schema) else base_metal(each.schema) for each in domains}
+        base = bases.pop() if len(bases) == 1 and not bases & {*axes, *steels} else None
+        if base:
+            axes[base] = np.zeros(1)  # until `balanced` fills it in
         for name, column in columns.items():
             if name not in (*axes, *steels):
                 tested = [each.sample.X[name].dropna() for each in domains if name in each.sample.X]
@@ -77,7 +82,7 @@ class DesignSpace:
             columns.setdefault(name, Column(name, name, "element", "wt%"))
         schema = _schema_of(columns)
         ordered = {column.name: axes[column.name] for column in schema.inputs if column.name in axes}
-        return cls(schema, steels, ordered, tuple(constraints))
+        return cls(schema, steels, ordered, tuple(constraints), base)
 
     @property
     def any_steel(self) -> pd.DataFrame:
@@ -89,7 +94,12 @@ class DesignSpace:
             name: axis[np.clip(share * len(axis), 0, len(axis) - 1).astype(int)]
             for (name, axis), share in zip(self.axes.items(), shares.T, strict=True)
         }
-        return pd.DataFrame(levels)
+        return self.balanced(pd.DataFrame(levels))
+
+    def balanced(self, X: pd.DataFrame) -> pd.DataFrame:
+        if not self.base:
+            return X
+        return X.assign(**{self.base: tidy(np.maximum(X[self.base] + iron(X, self.schema), 0))})
 
     def shares(self, X: pd.DataFrame) -> Floats:
         """Do the reverse of `at`, to the nearest level. An input that `X` lacks is NaN, unless an element."""
@@ -106,7 +116,7 @@ class DesignSpace:
     def shortfalls(self, X: pd.DataFrame) -> dict[str, Floats]:
         """Return, for each constraint, how far each steel is from meeting it."""
         rules = {rule: shortfall(rule, X, self.schema) for rule in self.constraints}
-        return rules | {"Fe >= 0": np.maximum(-iron(X, self.schema), 0)}
+        return rules | {"Fe >= 0": np.maximum(-iron(X, self.schema).round(6), 0)}
 
 
 def inputs_of(models: Models) -> dict[str, Column]:

@@ -168,6 +168,8 @@ def _nearest(problem: DesignProblem, X: pd.DataFrame) -> dict[str, Any]:
             for column in domain.schema.inputs
             if column.role != "condition"
         ]
+        if any(column.role == "heat" for column in domain.schema.columns):
+            parts.insert(0, [f"heat {heat}" for heat in domain.sample.heats[rows]])
         for at, measured in enumerate(quantity.measured(tested)):
             steel = ", ".join([f"line {domain.lines[rows[at]]}", *filter(None, (part[at] for part in parts))])
             results = found[at].setdefault(steel, [])

@@ -25,6 +25,7 @@ from steelflow.tables.table import Query, Schema
 from steelflow.wording import figure
 
 _GROWTH = 3  # the power of the distance by which the spread grows, chosen on simulated tables
+_USUAL = 0.85  # of the tested steels have a neighbour within the distance where it begins to
 _STRESSES = 14  # between which a strength is interpolated during the search
 
 
@@ -69,7 +70,7 @@ class Quantity(ABC):
         return self.domain.space.gaps(self.domain.space.locate(query_of(X, self.domain.schema).X))
 
     def widened(self, X: pd.DataFrame, quantiles: Floats) -> Floats:
-        """Return the quantiles of steels that a search has picked, where no second model can check them.
+        """Return the quantiles of steels that a search has picked, widened where they lie apart.
 
         The spread was calibrated on held-out steels, at their usual distance from a tested one. A search
         seeks out the places beyond it where the model is wrong in its favour.
@@ -81,7 +82,11 @@ class Quantity(ABC):
 
     @cached_property
     def _usual_gap(self) -> float:
-        return max(float(np.median(self.domain.space.own_gaps())), SIMILAR) if self.domain else 0.0
+        return (
+            max(float(np.quantile(self.domain.space.own_gaps(), _USUAL, method="lower")), SIMILAR)
+            if self.domain
+            else 0.0
+        )
 
 
 def query_of(X: pd.DataFrame, schema: Schema) -> Query:

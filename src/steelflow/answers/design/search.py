@@ -85,12 +85,8 @@ class DesignProblem:
     def opinions(self, X: pd.DataFrame, forecasts: Mapping[str, QuantileForecast]) -> dict[str, list[Floats]]:
         """Return each quantity's quantiles by its own model and, if it has a part in it, by the joint one."""
         joint = self.joint.quantiles(X)
-        return {
-            name: [each.quantiles, joint[name]]
-            if name in joint
-            else [self.quantities[name].widened(X, each.quantiles)]
-            for name, each in forecasts.items()
-        }
+        own = {name: self.quantities[name].widened(X, each.quantiles) for name, each in forecasts.items()}
+        return {name: [each, joint[name]] if name in joint else [each] for name, each in own.items()}
 
     def evaluate(self, X: pd.DataFrame) -> Trials:
         forecasts = {name: quantity.forecast(X) for name, quantity in self.quantities.items()}
@@ -141,6 +137,7 @@ class DesignProblem:
             # Unfiltered if nothing is allowed, so that the closest steel can be told.
             X, note = crossed(space.steels, space.axes, space.constraints, space.schema, seed)
             X = X if len(X) else crossed(space.steels, space.axes, (), space.schema, seed)[0]
+            X = space.balanced(X)
             tried = [
                 self.evaluate(X.iloc[at : at + _CHUNK].reset_index(drop=True))
                 for at in range(0, len(X), _CHUNK)
