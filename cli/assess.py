@@ -5,7 +5,7 @@ from pathlib import Path
 from steelflow import api
 from steelflow.cli.flags import Force, TableFlags
 from steelflow.cli.strength import DesignFlags, Times, say_strength_cautions, show_strengths
-from steelflow.cli.terminal import narrating, say, show_frame
+from steelflow.cli.terminal import narrating, say, say_wrapped, show_frame
 
 
 def command(
@@ -57,7 +57,7 @@ def command(
         )
     say()
     show_frame(candidate_table(result.checks))
-    say(f"\n{result.conclusion}", "bold" if result.version else "bold red")
+    say_wrapped(f"\n{result.conclusion}", "bold" if result.version else "bold red")
     if result.version:
         answer, labels = result.strengths, strength_labels(result.strengths)
         say(f"\n{strength_title(answer)}", "bold")
@@ -65,7 +65,7 @@ def command(
         say_strength_cautions(with_reasons_only(answer), labels)  # the document has the other notes
     if result.advice:
         say("\nTests that would help:", "bold")
-        say("\n".join(f"  {each}" for each in result.advice))
+        say_wrapped("\n".join(f"- {each}" for each in result.advice))
     say(f"\nDocument: {result.report}")
     if result.version:
         say(f"Registered as {result.name}, version {result.version}, for `strength` and `life`.")

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from steelflow.cli import answering
 from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import say, show_frame
+from steelflow.cli.terminal import say, say_wrapped, show_frame
 
 
 def command(
@@ -76,11 +76,11 @@ def command(
         **answering.asking(flags),
     )
     outputs.write(found.proposals)
-    say(f"Design: {design_title(found)}", "bold")
+    say_wrapped(f"Design: {design_title(found)}", "bold")
     for note in found.notes:
-        say(note)
+        say_wrapped(note)
     if found.obstacle:
-        say(f"\n{found.obstacle}", "bold red")
+        say_wrapped(f"\n{found.obstacle}", "bold red")
     for table in design_tables(found).values():
         say()
         show_frame(table)

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from steelflow.cli import answering
 from steelflow.cli.answering import Figure, Level, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import say, show_frame
+from steelflow.cli.terminal import say, say_wrapped, show_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ def show_strengths(answer: "pd.DataFrame", labels: list[str], level: float, rule
     from steelflow.report.strength_tables import strength_table
 
     show_frame(strength_table(answer, labels, level))
-    say("* " + "\n  ".join(rules.described()))
+    say_wrapped("* " + "\n  ".join(rules.described()))
 
 
 def say_strength_cautions(answer: "pd.DataFrame", labels: list[str]) -> None:
@@ -99,5 +99,5 @@ def say_strength_cautions(answer: "pd.DataFrame", labels: list[str]) -> None:
 
     cautions, rest = strength_cautions(answer)
     for caution in cautions:
-        say(caution, "yellow")
+        say_wrapped(caution, "yellow")
     answering.say_cautions(rest, labels)

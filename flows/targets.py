@@ -26,9 +26,10 @@ from steelflow.flows.preamble import (
     prepare_comparison,
     write_files,
 )
-from steelflow.messages import Option, Remedy
+from steelflow.messages import Note, Option, Remedy
 from steelflow.study import MultiTargetStudy, Study
 from steelflow.tables.headers import parse_header
+from steelflow.tables.table import Table
 from steelflow.workspace import home
 
 if TYPE_CHECKING:
@@ -82,8 +83,23 @@ def prepare_targets(
         for each in studies_of(study)
     ]
     plans = with_shared_folds([job.table for job in jobs], [job.plan for job in jobs])
-    jobs = [replace(job, plan=plan, key=digest(job.key, plan)) for job, plan in zip(jobs, plans, strict=True)]
+    targets = {job.table.schema.target.header for job in jobs}
+    jobs = [
+        replace(job, table=_naming_targets(job.table, targets), plan=plan, key=digest(job.key, plan))
+        for job, plan in zip(jobs, plans, strict=True)
+    ]
     return PreparedTargets(study.model_name, folder, jobs)
+
+
+def _naming_targets(table: Table, targets: set[str]) -> Table:
+    """Give the true reason why the other targets are unused: the user did not drop them."""
+    columns = (
+        replace(c, reason=Note("unused", "another target"))
+        if c.role == "unused" and c.header in targets
+        else c
+        for c in table.schema.columns
+    )
+    return replace(table, schema=replace(table.schema, columns=tuple(columns)))
 
 
 def studies_of(study: MultiTargetStudy) -> list[Study]:

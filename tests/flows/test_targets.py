@@ -32,6 +32,7 @@ def test_folds_are_shared_even_and_keep_steels_whole(table, seed):
     assert (folds.groupby(folds.index // 2).nunique() == 1).all()
     for job, plan in zip(jobs, plans, strict=True):
         assert list(job.table.sample.X) == ["C", "Mn"]
+        assert [c.reason for c in job.table.schema.columns if c.role == "unused"] == ["another target"]
         assert np.ptp(pd.Series(job.table.sample.groups).groupby(plan.folds).nunique()) <= 2
 
 
@@ -66,6 +67,7 @@ def test_targets_are_compared_then_predicted_and_designed_for(table, cli, tmp_pa
     ran = cli("compare", table, "--target", "Alpha", "--target", "Beta", *quick)
     assert ran.status == 0 and "steelflow predict lab-alpha,lab-beta" in ran.out
     assert all(header in (out / "report.html").read_text() for header in TARGETS)
+    assert "The measurements together" in (out / "report.html").read_text()
     first, second = (pd.read_csv(out / name / "predictions.csv") for name in ("lab-alpha", "lab-beta"))
     assert [len(first), len(second)] == pd.read_csv(table)[TARGETS].count().tolist()
     both = first.merge(second, on="row")

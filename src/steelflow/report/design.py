@@ -41,23 +41,28 @@ def design_chart(design: Design) -> Chart:
     shown = design.closest if design.proposals.empty else design.proposals
     shown = shown.assign(**{_ALLOY: _alloy_content(design.steels)})
     limits = [*problem.goals.requirements, *(each.goal for each in problem.goals.objectives)]
+    fails = pd.Series(False, filled.index)
+    for each in problem.goals.requirements:
+        fails |= each.excess(filled[each.name].to_numpy()) > 0
+    traded = [each.name for each in problem.goals.objectives] if len(design.front) else []
 
     def label(name: str) -> str:
         return style.titled(style.shortened(name), "wt%" if name == _ALLOY else problem.quantities[name].unit)
 
     def panel(axes: Axes, name: str) -> None:
         known = tested[[name, lead]].notna().all(axis=1)
-        for rows, marker, text in (
-            (known, "o", "tested steels"),
-            (~known, "^", "tested steels, as predicted"),
+        for rows, marker, colour, text in (
+            (fails, "X", style.FAINT, "tested steels that miss a limit"),
+            (known & ~fails, "o", style.GREY, "tested steels"),
+            (~known & ~fails, "^", style.GREY, "tested steels, as predicted"),
         ):
             x, y = filled.loc[rows, [name, lead]].dropna().to_numpy().T
-            style.scatter(axes, x, y, marker, style.GREY, text, style.dot_size(len(steels) + 1))
+            style.scatter(axes, x, y, marker, colour, text, style.dot_size(len(steels) + 1))
         for limit in (each for each in limits if isinstance(each, Requirement) and each.name in (name, lead)):
             for end in filter(math.isfinite, (limit.low, limit.high)):
                 line = axes.axvline if limit.name == name else axes.axhline
                 line(end, color=style.GREEN, linestyle="--", linewidth=1, label="limit")
-        if name in design.front:
+        if name in traded:
             x, y = design.front[[name, lead]].to_numpy().T
             style.scatter(axes, x, y, "o", style.ORANGE, "Pareto front", 4)
         bars: dict[str, Any] = {
@@ -71,9 +76,9 @@ def design_chart(design: Design) -> Chart:
             shown[name], shown[lead], fmt="D", ms=5, color=colour, ecolor=style.PALE_BLUE, label=text, **bars
         )
         for number, point in enumerate(
-            shown[[name, lead]].dropna().to_numpy()[: 10 if name in design.front else 1], 1
+            shown[[name, lead]].dropna().to_numpy()[: 10 if name in traded else 1], 1
         ):
-            axes.annotate(str(number), point, xytext=(4, 4), textcoords="offset points", color=colour)
+            axes.annotate(str(number), point, xytext=(-10, 5), textcoords="offset points", color=colour)
         axes.set_xlabel(label(name))
 
     def draw(figure: Figure) -> None:

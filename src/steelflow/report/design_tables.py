@@ -35,9 +35,12 @@ def design_tables(found: Design) -> dict[str, pd.DataFrame]:
     tables = {"What to make": table(*((header, map(cell, shown[header].tolist())) for header in inputs))}
     columns: list[tuple[str, Iterable[str]]] = []
     for name, quantity in problem.quantities.items():
-        columns.append((f"{name} ({quantity.unit})" if quantity.unit else name, map(cell, shown[name])))
+        header, cells = f"{name} ({quantity.unit})" if quantity.unit else name, map(cell, shown[name])
         if f"{name}_lower" in shown and shown[f"{name}_lower"].notna().any():
-            columns.append(("95% interval", map(between, shown[f"{name}_lower"], shown[f"{name}_upper"])))
+            # In one column, so that a narrow terminal cannot part them.
+            intervals = map(between, shown[f"{name}_lower"], shown[f"{name}_upper"])
+            header, cells = f"{header} with 95% interval", map("{} ({})".format, cells, intervals)
+        columns.append((header, cells))
         if f"{name}_chance" in shown:
             columns.append(("in window", map(per_cent, shown[f"{name}_chance"])))
     if problem.goals.requirements:
