@@ -9,16 +9,17 @@ from typing import Any
 
 import httpx
 
+from steelflow.flows.server import api_address
 from steelflow.tracking import paths
 
 _OWN_UI = re.compile(rf"http://{re.escape(paths.LOOPBACK)}:\d+(?=/#/experiments/[^)\s]*{paths.UI_MARK})")
 
 
-def point_links_at(mlflow: str, prefect: str) -> None:
-    """Correct the links of earlier flow runs, which could only guess the port. Both are given as origins."""
+def point_links_at(mlflow: str, api: str | None = None) -> None:
+    """Correct the links of earlier flow runs, which could only guess the port. `api` is Prefect's."""
     if os.environ.get("PREFECT_API_URL") or paths.is_server():  # either is not this workspace's own
         return
-    with httpx.Client(base_url=f"{prefect}/api", trust_env=False, timeout=60) as client:
+    with httpx.Client(base_url=api or api_address(), trust_env=False, timeout=60) as client:
         found: list[dict[str, Any]] = []
         query = {"artifacts": {"type": {"any_": ["markdown"]}}}
         while (

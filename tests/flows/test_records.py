@@ -1,6 +1,7 @@
 """What one comparison leaves in MLflow, in Prefect and in a notebook."""
 
 import asyncio
+import gc
 import json
 import re
 
@@ -13,7 +14,7 @@ from steelflow.flows.server import prefect_server
 from steelflow.tracking import paths, store, views
 
 
-def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
+def test_the_records_say_what_was_done(flows, steels, tmp_path, recwarn, monkeypatch):
     table = steels(30).rename(columns={"Ms (K)": "Yield *strength* (ksi)"})
     table = table.assign(Heat=[f"{number:03d}" for number in range(30)])
     settings = {"target": "Yield *strength* (ksi)", "models": ["linear"], "name": "records", "workers": 1}
@@ -23,6 +24,8 @@ def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
 
     asyncio.run(in_a_notebook())
     second = api.compare(table, folds=3, **settings)
+    gc.collect()
+    assert not [warning for warning in recwarn if "never awaited" in str(warning.message)]
     assert len(repr(second)) < 2000 and "MAE (ksi)" in second._repr_html_()
     assert second.predictions["heat"][7] == "007"
     assert api.compare(table, folds=3, **settings).findings == second.findings
@@ -62,7 +65,7 @@ def test_the_records_say_what_was_done(flows, steels, tmp_path, monkeypatch):
         assert len(re.findall(r"Linear regression, fold \d: MAE [\d.]+ ksi on 10 held-out rows", log)) == 3
 
         monkeypatch.delenv("PREFECT_API_URL")  # as if the test's server were the workspace's own
-        point_links_at("http://127.0.0.1:6123", url.removesuffix("/api"))
+        point_links_at("http://127.0.0.1:6123", url)
         (link,) = [each for each in every(prefect.read_artifacts) if second.run_id in str(each.data)]
         assert "(http://127.0.0.1:6123/#/experiments/" in link.data
 
