@@ -8,7 +8,7 @@ approximation. With r a residual, v its variance and z = (bound - mean) / noise 
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ import pandas as pd
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.models.censoring import hazard
 from steelflow.models.gp import GaussianProcess, Kernel, Parameter, constant
+from steelflow.models.gp.blocked import BlockedSignal
 from steelflow.models.gp.exact import lower_signal
 from steelflow.models.gp.process import EXACT_ROWS
 from steelflow.models.trees.ensemble import TreeEnsemble, from_catboost, from_sklearn, single
@@ -89,8 +90,16 @@ def fit_robustly(kernel: Kernel, tests: Measurements, exact: int = EXACT_ROWS) -
     # Only the targets and the noise change from one fit to the next.
     signal = lower_signal(kernel, X) if len(X) <= exact else None
 
+    @lru_cache(maxsize=1)
+    def blocked(rows: bytes) -> BlockedSignal:
+        return BlockedSignal.of(kernel, X[np.frombuffer(rows, bool)], exact)
+
     def fit(rows: Bools, targets: Floats, scales: Floats) -> GaussianProcess:
-        own = signal if signal is None or rows.all() else signal[np.ix_(rows, rows)]
+        own: Floats | BlockedSignal | None = (
+            signal if signal is None or rows.all() else signal[np.ix_(rows, rows)]
+        )
+        if rows.sum() > exact:
+            own = blocked(rows.tobytes())
         process = GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact)
         return process.fit(X[rows], targets[rows], scales[rows], own)
 

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from steelflow.arrays import Floats, Ints
 from steelflow.models.gp import cholesky
-from steelflow.models.gp.exact import lower_covariance
+from steelflow.models.gp.exact import lower_signal, with_noise
 from steelflow.models.gp.kernels import Kernel
 from steelflow.storage import Storable
 
@@ -104,6 +104,29 @@ def _halve(counts: Ints, positions: Floats, most: int) -> list[Ints]:
 _ANCHOR_JITTER = 1e-8  # of each anchor's variance, since anchors may repeat
 
 
+_Part = tuple[Floats, Floats]  # a block's part of Fᵀ, and the lower triangle of its R without the noise
+
+
+class BlockedSignal(NamedTuple):
+    """All of the approximate covariance that depends on neither the targets nor the noise."""
+
+    kernel: Kernel
+    X: Floats
+    anchors: Floats
+    partition: Partition
+    parts: list[_Part]
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Floats, exact_rows: int, seed: int = 0) -> "BlockedSignal":
+        """Choose such sizes that just over `exact_rows` take about as long as an exact solution."""
+        most, count = np.clip([exact_rows // 2, exact_rows // 6], 1, [BLOCK_ROWS, ANCHORS]).tolist()
+        anchors = X[np.random.default_rng(seed).permutation(len(X))[:count]]
+        cross, factor = kernel(X, anchors), _factorise_anchors(kernel, anchors)
+        partition = Partition.of(kernel, X, _nearness(kernel, anchors, cross), factor, most)
+        parts = [_part(kernel, X[rows], cross[rows], factor) for rows in partition.members]
+        return cls(kernel, X, anchors, partition, parts)
+
+
 class _FactoredBlock(NamedTuple):
     rows: Ints
     features: Floats  # (m, rows): its part of Fᵀ
@@ -134,18 +157,21 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
     log_likelihood: float
 
     @classmethod
-    def solved(
-        cls, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, exact_rows: int, seed: int
-    ) -> "BlockedPosterior":
-        """Solve with such sizes that just over `exact_rows` take about as long as an exact solution."""
-        most, count = np.clip([exact_rows // 2, exact_rows // 6], 1, [BLOCK_ROWS, ANCHORS]).tolist()
-        anchors = X[np.random.default_rng(seed).permutation(len(X))[:count]]
-        cross, unsolved = kernel(X, anchors), np.empty(0)
-        partition = Partition.of(
-            kernel, X, _nearness(kernel, anchors, cross), _factorise_anchors(kernel, anchors), most
+    def solved(cls, signal: BlockedSignal, y: Floats, noise_scale: Floats) -> "BlockedPosterior":
+        unsolved, partition = np.empty(0), signal.partition
+        posterior = cls(
+            signal.kernel,
+            signal.X,
+            y,
+            noise_scale,
+            signal.anchors,
+            partition,
+            unsolved,
+            unsolved,
+            unsolved,
+            np.nan,
         )
-        posterior = cls(kernel, X, y, noise_scale, anchors, partition, unsolved, unsolved, unsolved, np.nan)
-        posterior._solve([posterior._block(at, cross[rows]) for at, rows in enumerate(partition.members)])
+        posterior._solve([posterior._block(number, part) for number, part in enumerate(signal.parts)])
         return posterior
 
     def _solve(self, blocks: list[_FactoredBlock]) -> None:
@@ -259,18 +285,21 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
     def _blocks(self) -> dict[int, _FactoredBlock]:
         return {}
 
-    def _block(self, number: int, cross: Floats | None = None) -> _FactoredBlock:
+    def _block(self, number: int, part: _Part | None = None) -> _FactoredBlock:
         if number not in self._blocks:
-            rows = self.partition.members[number]
+            kernel, rows = self.kernel, self.partition.members[number]
             X = self.X[rows]
-            cross = self.kernel(X, self.anchors) if cross is None else cross
-            features = cholesky.whiten(self._anchor_factor, cross.T)
+            features, rest = part or _part(kernel, X, kernel(X, self.anchors), self._anchor_factor)
             factor = cholesky.factorise(
-                lambda: lower_covariance(self.kernel, X, self.noise_scale[rows]) - features.T @ features,
-                size=self.kernel.diagonal(X).max(),
+                lambda: with_noise(rest.copy(), kernel, self.noise_scale[rows]), size=kernel.diagonal(X).max()
             )
             self._blocks[number] = _FactoredBlock(rows, features, factor, cholesky.whiten(factor, features.T))
         return self._blocks[number]
+
+
+def _part(kernel: Kernel, X: Floats, cross: Floats, anchor_factor: Floats) -> _Part:
+    features = cholesky.whiten(anchor_factor, cross.T)
+    return features, lower_signal(kernel, X) - features.T @ features
 
 
 def _nearness(kernel: Kernel, anchors: Floats, cross: Floats) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steelflow.arrays import Floats
 from steelflow.models.gp import cholesky
-from steelflow.models.gp.blocked import BlockedPosterior
+from steelflow.models.gp.blocked import BlockedPosterior, BlockedSignal
 from steelflow.models.gp.exact import ExactPosterior, with_noise
 from steelflow.models.gp.kernels import Kernel, constant, matern, white
 from steelflow.storage import Storable
@@ -62,11 +62,16 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable, tag="gaussian-pro
         self.seed = seed
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, noise_scale: ArrayLike | None = None, signal: Floats | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        noise_scale: ArrayLike | None = None,
+        signal: Floats | BlockedSignal | None = None,
     ) -> Self:
         """Fit the Gaussian process. `noise_scale` (n,) multiplies each row's noise variance.
 
-        A caller that fits one fixed kernel many times may pass its `signal` (n, n), or the lower triangle.
+        A caller that fits one fixed kernel many times may pass its `signal` (n, n), or the lower triangle;
+        or, above `exact_rows`, its BlockedSignal.
         """
         if signal is not None and self.max_steps:
             raise ValueError("A signal belongs to one kernel, so it needs max_steps=0.")
@@ -178,10 +183,19 @@ class GaussianProcess(RegressorMixin, BaseEstimator, Storable, tag="gaussian-pro
         return self.scale_ * residuals, self.scale_**2 * variances
 
     def _posterior(
-        self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, signal: Floats | None = None
+        self,
+        kernel: Kernel,
+        X: Floats,
+        y: Floats,
+        noise_scale: Floats,
+        signal: Floats | BlockedSignal | None = None,
     ) -> ExactPosterior | BlockedPosterior:
+        if isinstance(signal, BlockedSignal):
+            return BlockedPosterior.solved(signal, y, noise_scale)
         if len(y) > self.exact_rows:
-            return BlockedPosterior.solved(kernel, X, y, noise_scale, self.exact_rows, self.seed)
+            return BlockedPosterior.solved(
+                BlockedSignal.of(kernel, X, self.exact_rows, self.seed), y, noise_scale
+            )
         if signal is None:
             return ExactPosterior.solved(kernel, X, y, noise_scale)
         factor = cholesky.factorise(lambda: with_noise(signal.copy(), kernel, noise_scale))
