@@ -65,9 +65,9 @@ def training():
     """Yield each command that trains. Its function is the command's own code, and is not timed again."""
     targets = "--target 'Yield strength (MPa)' --target 'Hardness (HRC)'"
     for words in (
-        "compare ms.csv --models auto",
-        "compare creep.csv --models auto",
-        f"compare tempered.csv --models auto {targets}",
+        "compare ms.csv --models auto --folds 2",
+        "compare creep.csv --models auto --folds 2",
+        f"compare tempered.csv --models auto --folds 2 {targets}",
         "assess grade.csv",
         "learn creep.csv --rounds 10",
         "reproduce ms ms.csv --seeds 1",

@@ -4,6 +4,7 @@ import io
 import os
 import sqlite3
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -71,7 +72,8 @@ def main(arguments: list[str] | None = None) -> int:
     # Matplotlib would keep its list of fonts in the user's home folder.
     os.environ.setdefault("MPLCONFIGDIR", str(home() / "matplotlib"))
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with _head_start(sys.argv[1:] if arguments is None else arguments):
+            app(arguments, exit_on_error=False, print_error=False)
     except (CycloptsError, InputError) as error:
         return _fail(str(error), 2)
     except BrokenPipeError:
@@ -83,6 +85,18 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted. The same command resumes from the work that was finished.", 1)
     return 0
+
+
+def _head_start(words: list[str]) -> AbstractContextManager[None]:
+    """Have Prefect's server start on another core while a command that needs it imports its libraries."""
+    if words[:1] in (["compare"], ["assess"], ["learn"], ["reproduce"]) or words[:2] == [
+        "campaign",
+        "suggest",
+    ]:
+        from steelflow.flows.server import head_start
+
+        return head_start()
+    return nullcontext()
 
 
 def _explained(error: OSError | sqlite3.OperationalError) -> str:

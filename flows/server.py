@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -77,6 +77,19 @@ def server_starting() -> Iterator[None]:
     finally:
         with suppress(OSError):  # which would hide the reason why it could not start
             _await_exit(folder, process)
+
+
+def head_start() -> AbstractContextManager[None]:
+    """Start the server before a job's input has been checked, if that will make or change nothing."""
+    return server_starting() if _is_up_to_date(home() / "prefect") else nullcontext()
+
+
+def _is_up_to_date(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / "prefect.db").exists() and (folder / "created").read_text("ascii") == version(
+            "prefect"
+        )
+    return False
 
 
 def _start(folder: Path) -> subprocess.Popen[bytes]:
@@ -152,7 +165,7 @@ def serve(folder: Path) -> None:
         shutil.rmtree(folder / "ui", ignore_errors=True)
         for part in folder.glob("prefect.db*"):
             part.unlink()
-    elif (folder / "prefect.db").exists() and created.read_text(encoding="ascii") == version("prefect"):
+    elif _is_up_to_date(folder):
         migrated.set()
 
     import uvicorn

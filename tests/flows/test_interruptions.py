@@ -17,7 +17,7 @@ from steelflow import api, storage
 from steelflow.tasks.work import cache_folder, prune_cache
 from steelflow.tasks.workers import local_workers
 from steelflow.tracking import store
-from steelflow.workspace import identity
+from steelflow.workspace import identity, is_locked
 
 KILL_POINTS = int(os.environ.get("STEELFLOW_KILL_POINTS", "2"))
 SETTINGS = {"target": "UTS (MPa)", "models": ["gp", "forest"], "trials": 3, "folds": 3, "workers": 1}
@@ -141,10 +141,16 @@ def test_a_worker_that_is_killed_while_idle_costs_no_task(until, tmp_path):
         assert worker_id() != first
 
 
-def test_two_commands_share_a_workspace_and_its_server(spawn):
+def test_two_commands_share_a_workspace_and_its_server(spawn, workspace):
     processes = [spawn(*COMMAND[:4], "--models=linear", "--workers=1", f"--name={name}") for name in "aab"]
     outputs = [process.communicate()[0] for process in processes]
     assert [process.returncode for process in processes] == [0, 0, 0], outputs
     assert sum("Nothing has changed" in output for output in outputs) == 1
     assert records("a") == records("b")
     assert api.list_models()[["name", "version"]].to_numpy().tolist() == [["a", 1], ["b", 1]]
+
+    # In a used workspace the server starts before the input is checked, and a refusal must end it too.
+    log = workspace / "prefect" / "server.log"
+    log.unlink()
+    refused = spawn("steelflow", "compare", "absent.csv")
+    assert (refused.wait(), log.exists(), is_locked(log.with_name("running.lock"))) == (2, True, False)
