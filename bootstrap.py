@@ -1,5 +1,8 @@
-"""Set up .venv with the pinned versions, then run the demo or the tests. It needs only Python 3.11 to 3.14.
+"""Set up .venv with the pinned versions, then run the app, the demo or the tests.
 
+It needs only Python 3.11 to 3.14.
+
+python3 bootstrap.py app [--port N] [--no-browser]
 python3 bootstrap.py demo
 python3 bootstrap.py test [PYTEST ARGUMENTS]
 """
@@ -107,7 +110,7 @@ def set_up(for_tests):
 def main():
     check_python()
     check_system()
-    if sys.argv[1:2] not in (["demo"], ["test"]):
+    if sys.argv[1:2] not in (["app"], ["demo"], ["test"]):
         sys.exit(__doc__)
     check_venv()
     try:

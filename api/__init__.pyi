@@ -5,6 +5,7 @@ from .campaigns import list_campaigns as list_campaigns
 from .campaigns import record_results as record_results
 from .campaigns import start_campaign as start_campaign
 from .campaigns import suggest_tests as suggest_tests
+from .champions import list_champions as list_champions
 from .creep_design import fit as fit
 from .creep_design import life as life
 from .creep_design import strength as strength
@@ -13,6 +14,7 @@ from .experiments import add_user as add_user
 from .experiments import export_experiment as export_experiment
 from .experiments import import_experiment as import_experiment
 from .experiments import list_models as list_models
+from .experiments import model_report as model_report
 from .experiments import remove_user as remove_user
 from .experiments import reset_password as reset_password
 from .experiments import set_champion as set_champion
@@ -29,7 +31,10 @@ from .predicting import predict as predict
 from .predicting import predict_in_chunks as predict_in_chunks
 from .tables import check_table as check_table
 from .tables import fetch_table as fetch_table
+from .tables import list_tables as list_tables
+from .tables import peek_table as peek_table
 from .tables import read_table as read_table
+from .tables import write_study as write_study
 from .targets import compare_targets as compare_targets
 from .training import assess as assess
 from .training import compare as compare

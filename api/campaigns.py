@@ -232,9 +232,11 @@ def record_results(
     `table` may map each test's id to its result, or to its cells by the work sheet's headers.
     """
     if isinstance(table, Mapping):
-        table = typed_results(table, logbook.load(name))
-    correct = [correct] if isinstance(correct, str) else correct
-    return record(name, read_sheet(table, sheet, decimal), dict(units or {}), correct)
+        typed = read_sheet(typed_results(table, logbook.load(name)), sheet, decimal)
+        filled = replace(typed, source="Typed results")
+    else:
+        filled = read_sheet(table, sheet, decimal)
+    return record(name, filled, dict(units or {}), [correct] if isinstance(correct, str) else correct)
 
 
 @in_workspace

@@ -212,7 +212,7 @@ def _future(
         stress = pipe.stress_at(pressure)
     if temperature is None and stress is None:
         return None
-    kelvin = [] if temperature is None else list(read_temperatures(temperature).values())
+    kelvin = [] if temperature is None else [*read_temperatures(temperature, "future_temperature").values()]
     if stress is None or len(kelvin) != 1:
         raise InputError(
             "Give one ", Option("future_temperature"), " and one ", Option("future_stress"), ", or neither."

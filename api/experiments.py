@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from steelflow.errors import SteelflowError
-from steelflow.tracking import registry, store, transfer
+from steelflow.errors import InputError, SteelflowError
+from steelflow.flows.preamble import DOCUMENT, REPORT
+from steelflow.tracking import journal, registry, store, transfer
 from steelflow.tracking.team_server import SharedServer, shared_server
 from steelflow.tracking.team_server import add_user as add_user
 from steelflow.tracking.team_server import remove_user as remove_user
@@ -33,6 +34,16 @@ def list_models(name: str | None = None, *, workspace: Workspace = None) -> pd.D
             for version in registry.history(client, model)
         ]
     return pd.DataFrame(rows, columns=["name", "version", "champion", "created (UTC)", "decision"])
+
+
+@in_workspace
+def model_report(name: str, version: int, *, workspace: Workspace = None) -> str:
+    """Return the HTML of the report, or of the assessment, that a version was registered with."""
+    with store.connected() as client:
+        runs = {found.number: found.study_run for found in registry.history(client, name)}
+        for file in journal.files_of(client, runs.get(version, "")) & {REPORT, DOCUMENT}:
+            return journal.read_file(client, runs[version], file).decode()
+    raise InputError(f"There is no report of {name} version {version}.")
 
 
 @in_workspace

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 import tomli_w
@@ -13,7 +14,7 @@ from steelflow.data.catalogue import CATALOGUE, find_entry
 from steelflow.data.download import fetch
 from steelflow.data.load import credited, load_sheet, load_table
 from steelflow.errors import InputError
-from steelflow.study import Study, build_study
+from steelflow.study import MultiTargetStudy, Study, build_settings, build_study
 from steelflow.tables.audit import Audit, audit_sheet
 from steelflow.tables.files import Source
 from steelflow.tables.keywords import Reading
@@ -52,6 +53,24 @@ def read_table(table: Source, *, workspace: Workspace = None, **reading: Unpack[
 
 
 @in_workspace
+def peek_table(
+    table: Source, *, rows: int = 3, workspace: Workspace = None, **reading: Unpack[Reading]
+) -> pd.DataFrame:
+    """Return the first rows as text. This works before the target or the units are known."""
+    sheet = load_sheet(*_source_and_study(table, reading))[0].take(slice(rows))
+    return pd.DataFrame({header: sheet.text(header) for header in sheet.headers})
+
+
+@in_workspace
+def list_tables(*, workspace: Workspace = None) -> pd.DataFrame:
+    """Return the catalogue: each table's `name`, `target`, `description`, `credit`, and if it is `ready`."""
+    return pd.DataFrame(
+        [(e.name, e.target, e.description, e.credit, e.is_ready) for e in CATALOGUE.values()],
+        columns=["name", "target", "description", "credit", "ready"],
+    )
+
+
+@in_workspace
 def check_table(
     table: Source, *, out: str | Path | None = None, workspace: Workspace = None, **reading: Unpack[Reading]
 ) -> Audit:
@@ -60,8 +79,26 @@ def check_table(
     path = None if out is None else _new_study_path(out, source)
     audit = audit_sheet(*load_sheet(source, study))
     if path:
-        write_atomically(path, _study_text(study, audit.table.schema, path.parent).encode())
+        _write_study(study, audit.table.schema, path)
     return replace(audit, table=credited(audit.table, source))
+
+
+@in_workspace
+def write_study(
+    table: str | Path,
+    out: str | Path,
+    *,
+    targets: Sequence[str] = (),
+    workspace: Workspace = None,
+    **settings: Any,
+) -> None:
+    """Write a new STUDY.toml of one or several targets. `settings` are the other keywords of `compare`."""
+    if len(targets) > 1:
+        several = build_settings(MultiTargetStudy, table, settings | {"target": targets})
+        _write_study(several, None, _new_study_path(out, several.table))
+    else:
+        study = build_study(table, target=next(iter(targets), None), **settings)
+        _write_study(study, load_table(study.table, study).schema, _new_study_path(out, study.table))
 
 
 def _source_and_study(table: Source, reading: Reading) -> tuple[Source, Study]:
@@ -82,23 +119,25 @@ def _new_study_path(out: str | Path, source: Source) -> Path:
     return path
 
 
-def _study_text(study: Study, schema: Schema, folder: Path) -> str:
-    """Return the study with what was inferred spelt out, and each column's reading as a comment."""
-    settings = study.model_dump(exclude_none=True)
+def _write_study(study: Study, schema: Schema | None, path: Path) -> None:
+    """Write the study. A `schema` spells out what was inferred, and how each column was read."""
+    settings, folder = study.model_dump(exclude_none=True), path.parent
     if study.table not in CATALOGUE:
         table = Path(study.table).expanduser().resolve()
         nearby = table.is_relative_to(folder.resolve())
         settings["table"] = os.path.relpath(table, folder.resolve()) if nearby else str(table)
-    keys = {"heat": "group", "runout": "runout", "source": "source"}
-    found = {"target": schema.target.header, "property": schema.property_name, "scale": schema.scale}
-    found |= {keys[column.role]: column.header for column in schema.columns if column.role in keys}
-    settings |= {key: value for key, value in found.items() if key not in settings}
-    comments = ["The settings are the flags of `steelflow compare`. The columns were read as:"]
-    for column in schema.columns:
-        reading = "; ".join(filter(None, (column.role, column.unit, span(column), column.reason)))
-        comments.append(f"  {column.header}: {reading}")
+    comments = ["The settings are the flags of `steelflow compare`."]
+    if schema:
+        keys = {"heat": "group", "runout": "runout", "source": "source"}
+        found = {"target": schema.target.header, "property": schema.property_name, "scale": schema.scale}
+        found |= {keys[column.role]: column.header for column in schema.columns if column.role in keys}
+        settings |= {key: value for key, value in found.items() if key not in settings}
+        comments[0] += " The columns were read as:"
+        for column in schema.columns:
+            reading = "; ".join(filter(None, (column.role, column.unit, span(column), column.reason)))
+            comments.append(f"  {column.header}: {reading}")
     lines = ("# " + "".join(sign if sign.isprintable() else " " for sign in line) for line in comments)
     # Inline, so that a setting added at the end of the file does not fall under [units].
     units = ", ".join(tomli_w.dumps({name: unit}).strip() for name, unit in settings.pop("units").items())
     body = tomli_w.dumps({"table": settings.pop("table"), **settings})
-    return "\n".join([*lines, "", f"{body}units = {{{units}}}", ""])
+    write_atomically(path, "\n".join([*lines, "", f"{body}units = {{{units}}}", ""]).encode())

@@ -15,6 +15,7 @@ from steelflow.workspace import home
 
 # A key is MODULE:FUNCTION, or a MODULE whose one command is its `command`.
 COMMANDS = {
+    "browser:app": "Open the app in a web browser.",
     "training:demo": "Run everything on small simulated tables.",
     "data": "List, fetch and check tables.",
     "training:compare": "Tune and cross-validate every model, and register the result.",

@@ -18,19 +18,19 @@ command = App(name="data", help="List, fetch and check tables.")
 
 
 @command.command(name="list")
-def list_tables() -> None:
+def list_() -> None:
     """Show the tables that have a name, and whether each is on this machine."""
-    from steelflow.data.catalogue import CATALOGUE
+    from steelflow.api.tables import list_tables
 
-    entries = CATALOGUE.values()
+    entries = list(list_tables().itertuples())
     show_table(
         ("Name", "Status", "Target", "Contents"),
-        ((e.name, "ready" if e.is_ready else "not fetched", e.target, e.description) for e in entries),
+        ((e.name, "ready" if e.ready else "not fetched", e.target, e.description) for e in entries),
     )
     say()
     for entry in entries:
         say(f"{entry.name}: {entry.credit}.", "dim")
-    if waiting := [entry.name for entry in entries if not entry.is_ready]:
+    if waiting := [entry.name for entry in entries if not entry.ready]:
         say(f"\nTo download one: steelflow data fetch {waiting[0]}")
 
 

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {"src/steelflow": "steelflow"} | {
-    name: f"steelflow/{name}" for name in ("api", "cli", "data", "flows", "tasks", "tracking")
+    name: f"steelflow/{name}" for name in ("api", "app", "cli", "data", "flows", "tasks", "tracking")
 }
 HEAVY = {"mlflow", "prefect", "numba", "catboost", "ngboost", "optuna", "matplotlib"}
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))

@@ -15,7 +15,7 @@ from steelflow.sample import Sample
 
 _NUMERICAL_LIBRARIES = ("catboost", "ngboost", "numba", "numpy", "optuna", "pandas", "scikit-learn", "scipy")
 # An editable install keeps these in folders of their own.
-_PACKAGES = ("", ".api", ".cli", ".data", ".flows", ".tasks", ".tracking")
+_PACKAGES = ("", ".api", ".app", ".cli", ".data", ".flows", ".tasks", ".tracking")
 
 
 def digest(*values: object) -> str:

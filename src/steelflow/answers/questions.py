@@ -28,24 +28,27 @@ _MOST_VALUES = 1000
 _THOUSANDS = re.compile(r"(?<![\d.])\d{1,3},\d{3}(?![\d.])")
 
 
-def read_temperatures(given: str | Sequence[str]) -> Temperatures:
+def read_temperatures(given: str | Sequence[str], setting: str = "temperature") -> Temperatures:
     """Read texts such as "600C", "550C,600C" and "550..625C step 25"."""
     temperatures: Temperatures = {}
-    for text in _listed(given, Option("temperature", "600C")):
-        if not is_range(ends := text.partition("step")[0]):
-            temperatures[text] = parse_quantity(text, "K")
-            continue
-        unit = read_range(ends).unit
-        if not unit:
-            raise InputError(
-                f"The temperatures {text} could be in °C or K. Write them like 550..625C step 25."
-            )
-        for value in read_levels(text, unit, unit):
-            temperatures[f"{value:g}{unit.removeprefix('°')}"] = float(convert(value, unit, "K"))
-    _check_count(len(temperatures), Option("temperature"))
-    for text, kelvin in temperatures.items():
+    for text in _listed(given, Option(setting, "600C")):
+        with blaming(Option(setting)):
+            temperatures |= _temperatures(text)
+    _check_count(len(temperatures), Option(setting))
+    return temperatures
+
+
+def _temperatures(text: str) -> Temperatures:
+    if not is_range(ends := text.partition("step")[0]):
+        temperatures = {text: parse_quantity(text, "K")}
+    elif unit := read_range(ends).unit:
+        levels, symbol = read_levels(text, unit, unit), unit.removeprefix("°")
+        temperatures = {f"{value:g}{symbol}": float(convert(value, unit, "K")) for value in levels}
+    else:
+        raise InputError(f"The temperatures {text} could be in °C or K. Write them like 550..625C step 25.")
+    for each, kelvin in temperatures.items():
         if not 0 < kelvin < MELTING_POINT:
-            raise InputError(f"The temperature {text} is impossible for a steel. Correct it or its unit.")
+            raise InputError(f"The temperature {each} is impossible for a steel. Correct it or its unit.")
     return temperatures
 
 
@@ -83,7 +86,8 @@ def _check_count(count: int, option: Option) -> None:
 
 def read_positive(given: str | float, unit: str, option: Part) -> float:
     """Read a quantity above zero. A bare number is in `unit`."""
-    value = parse_quantity(str(given), unit)
+    with blaming(option):
+        value = parse_quantity(str(given), unit)
     if value <= 0:
         raise InputError(option, f" must be above zero, not {given}.")
     return value

@@ -8,6 +8,7 @@ import pandas as pd
 from steelflow.arrays import Floats, Ints
 from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
+from steelflow.messages import joined
 from steelflow.tables.options import ReadOptions
 from steelflow.tables.read import table_from_sheet
 from steelflow.tables.sheet import CellError, Sheet
@@ -49,10 +50,10 @@ def audit_sheet(sheet: Sheet, options: ReadOptions) -> Audit:
         try:
             table = table_from_sheet(sheet.take(rows), options)
         except InputError as error:
-            faults.append(str(error))
+            faults.append(error.message)
             sound = ~np.isin(sheet.lines[rows], error.lines) if isinstance(error, CellError) else None
             if sound is None or sound.mean() < 0.5 or sound.all() or len(faults) == _MOST_FAULTS:
-                raise InputError("\n".join(faults)) from None
+                raise InputError(joined("\n", faults)) from None
             rows = rows[sound]
         else:
             return Audit(table, tuple(faults), *_repeats(table))

@@ -1,0 +1,1 @@
+"""The browser app: read a form, call `steelflow.api`, show a page."""

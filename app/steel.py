@@ -1,0 +1,93 @@
+"""The fields that describe a steel: a grade, typed values, and a table."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from steelflow.answers.questions import label_of
+from steelflow.app.form import Form
+from steelflow.app.page import Page
+from steelflow.app.uploads import given_table
+from steelflow.steel.grades import Grade, all_grades, grade_named
+from steelflow.steel.names import ALLOYING
+from steelflow.tables.table import Column, Schema
+from steelflow.tables.user_units import user_unit, user_values
+from steelflow.wording import figure
+
+
+@dataclass(frozen=True)
+class InputField:
+    header: str  # it holds the unit, so that a number keeps its meaning under another model
+    label: str
+    tested: str = ""
+    specified: str = ""  # by the grade
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SteelFields:
+    grade: Grade | None
+    elements: list[InputField]
+    others: list[InputField]  # treatments, conditions and whatever else a model takes
+    unmodelled: list[InputField]  # elements that may still put a steel out of domain
+    grades: tuple[Grade, ...]
+
+    @classmethod
+    def of(cls, page: Page, schemas: Iterable[Schema], supplied: Collection[str] = ()) -> "SteelFields":
+        grade = None
+        if "grade" in page.form:
+            with page.catching("grade"):
+                grade = grade_named(page.form["grade"])
+        columns: dict[str, Column] = {}
+        for schema in schemas:
+            columns |= {c.name: c for c in schema.inputs if c.name not in (*columns, *supplied)}
+        lacking = [Column(name, name, "element", "wt%") for name in ALLOYING if name not in columns]
+        return cls(
+            grade,
+            [_field(column, grade) for column in columns.values() if column.role == "element"],
+            [_field(column, grade) for column in columns.values() if column.role != "element"],
+            [_field(column, grade) for column in lacking],
+            all_grades(),
+        )
+
+
+def _field(column: Column, grade: Grade | None) -> InputField:
+    unit = user_unit(column)
+    header = f"{column.name} ({unit})" if column.role == "element" else label_of(column)
+    tested = specified = ""
+    if column.low is not None and column.high is not None and unit == column.unit:
+        tested = _between(column.low, column.high)
+    if grade and (ends := (grade.contents | grade.treatment).get(column.name)):
+        specified = _between(*user_values(column, ends))
+    label = column.name if column.role == "element" and unit == "wt%" else header
+    if column.role in ("condition", "treatment"):
+        label = f"{column.name.replace('_', ' ').capitalize()} ({unit})"
+    return InputField(header, label, tested, specified, column.levels)
+
+
+def _between(low: float, high: float) -> str:
+    return figure(low, digits=4) if low == high else f"{figure(low, digits=4)}–{figure(high, digits=4)}"
+
+
+def is_described(form: Form) -> bool:
+    return bool(form.only("grade", "values", "table", "table_pasted"))
+
+
+def asking(form: Form) -> dict[str, Any]:
+    """Return the keywords with which `steelflow.api` takes a steel."""
+    return form.texts("grade", "sheet", "decimal") | {
+        name: form.mapping(name) for name in ("values", "units")
+    }
+
+
+@contextmanager
+def steels(form: Form) -> Iterator[tuple[Path | None, dict[str, Any]]]:
+    with given_table(form, "table") as table:
+        yield table, asking(form)
+
+
+def blamed(form: Form) -> list[str]:
+    """Return the fields to blame for an error that names none."""
+    return [name for name in ("table_pasted", "table") if name in form]
