@@ -2,14 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import truncnorm
+from scipy.integrate import quad
+from scipy.stats import lognorm, truncnorm
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from steelflow.learning import variance_reduction
 from steelflow.learning.acquisition import STRATEGIES
-from steelflow.learning.context import AcquisitionContext
+from steelflow.learning.context import AcquisitionContext, GoalSearch
 from steelflow.learning.objective import Objective
-from steelflow.learning.surrogate import Surrogate, feature_map_for
+from steelflow.learning.results import Results, Specimens
+from steelflow.learning.stopping import expected_hours
+from steelflow.learning.surrogate import Forecast, Surrogate, feature_map_for
 from steelflow.properties import PROPERTIES
 
 KNOWN, POOL = np.arange(0, 150, 3), np.flatnonzero(np.arange(150) % 3)
@@ -21,7 +24,11 @@ def ask(table, size=5, model="physical", objective=None, pool=POOL):
     points, objective = feature_map.points(sample.X, sample.heats), objective or Objective()
     region = feature_map.points(objective.into_region(sample.X), sample.heats)
     surrogate = Surrogate.of(feature_map, sample.take(KNOWN))
-    return AcquisitionContext(surrogate, points.take(pool), region, objective, size, np.random.default_rng(0))
+    results = Results.of([table])
+    there = Specimens(objective.into_region(results.X), results.heats)
+    search = GoalSearch(results.take(KNOWN), (surrogate,), results.specimens.take(pool), there)
+    random = np.random.default_rng(0)
+    return AcquisitionContext(surrogate, points.take(pool), region, objective, size, random, search=search)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -86,6 +93,20 @@ def test_per_hour_is_cheaper_than_information_but_does_not_buy_the_shortest_test
     lives = 10 ** creep.sample.y[POOL]
     thrifty, lavish = (lives[STRATEGIES[name](context).rows] for name in ("per-hour", "information"))
     assert 5 * np.sort(lives)[:10].sum() < thrifty.sum() < lavish.sum() / 2
+
+
+def test_per_hour_plans_to_stop_each_test_just_above_its_95_per_cent_interval(creep):
+    context = ask(creep, size=10)
+    batch = STRATEGIES["per-hour"](context)
+    upper = 10 ** context.forecast.quantile(0.975)[batch.rows]
+    assert ((upper <= batch.stops) & (batch.stops < 1.1 * upper)).all()
+    assert batch.stops.tolist() == [float(f"{stop:.2g}") for stop in batch.stops]
+
+
+@pytest.mark.parametrize("stop", [50.0, 1000.0, 20_000.0, np.inf])
+def test_the_expected_hours_are_the_integral_of_the_chance_of_lasting(stop):
+    forecast, life = Forecast(np.array([3.0]), np.array([0.07]), 0.02), lognorm(0.3 * np.log(10), scale=1000)
+    assert expected_hours(forecast, np.array([stop])) == pytest.approx([quad(life.sf, 0, stop)[0]], rel=1e-6)
 
 
 def test_tests_under_way_steer_the_next_batch_elsewhere(ms):
