@@ -58,16 +58,16 @@ def log_summary(runs: Journal, summary: ReplaySummary) -> None:
     log_curves(
         runs, summary.curves, {name: {**summary.mean_curves(name), **own} for name, own in judged.items()}
     )
-    for strategy, metrics in judged.items():
-        runs.log((), metrics={f"{strategy}.{name}": value for name, value in metrics.items()})
-
     note = [as_markdown(summary.conclusion), report_link(runs.experiment_id, runs.run_id)]
+    for strategy, metrics in judged.items():
+        runs.log((strategy,), tags={NOTE: "\n\n".join(note)})
+        runs.log((), metrics={f"{strategy}.{name}": value for name, value in metrics.items()})
     note += [f"**{as_markdown(title)}**\n\n{_markdown(rows)}" for title, rows in summary.tables.items()][:1]
     runs.log((), tags={NOTE: "\n\n".join(note)})
     columns = list(dict.fromkeys(f"metrics.`{name}`" for metrics in judged.values() for name in metrics))
     view = {
         "searchFilter": f"tags.{LEVEL} = 'strategy' and tags.`mlflow.rootRunId` = '{runs.run_id}'",
-        "orderByKey": "metrics.`tests_to_goal`"
+        "orderByKey": f"metrics.`{'cost' if summary.goal.in_hours else 'tests'}_to_goal`"
         if summary.goal
         else next(iter(columns), "attributes.start_time"),
         "orderByAsc": True,

@@ -24,7 +24,7 @@ from steelflow.learning.replay import (
     step,
 )
 from steelflow.learning.replay_settings import Replay, ReplayConfig, ReplayPlan
-from steelflow.learning.replay_summary import ReplaySummary, round_line
+from steelflow.learning.replay_summary import ReplaySummary, round_line, table_lines
 from steelflow.report.learning import render
 
 SHORT = ReplayConfig(rounds=2, batch=4)
@@ -191,6 +191,8 @@ def test_a_search_is_scored_by_its_tests_to_the_goal(ms):
     assert (random["tests to reach"], random["distance still to go (°C)"]) == (">33.3 ± 3.3", "4 ± 4")
     assert optimise["tests saved on random"].startswith("20 ± ")
     assert summary.metrics("random")["share_reached"] == pytest.approx(2 / 3)
+    in_hours = replace(summary.goal, curves=curves.assign(cost=500 * curves["round"]), in_hours=True)
+    assert in_hours.sentences()[0].startswith("optimise took 667 furnace hours")
     means = summary.mean_curves("random")
     assert (
         "best" not in means and means["distance"][0] == 12
@@ -242,6 +244,8 @@ def test_the_best_of_a_search_meets_the_requirement_by_its_own_measurement(two_t
     ours, theirs = summary.metrics("optimise"), summary.metrics("random")
     assert ours["last_best"] > theirs["last_best"] and ours["tests_to_goal"] < theirs["tests_to_goal"]
     assert "within the requirements" in render(summary, replay).html
+    read = " ".join(table_lines(summary.plan))
+    assert "For Charpy (J): Left out for a blank target: 50" in read and "--drop" not in read
 
 
 def test_two_objectives_are_scored_by_hypervolume(two_targets):

@@ -31,6 +31,7 @@ class GoalSummary:
     curves: pd.DataFrame
     schemas: Sequence[Schema]
     objective: Objective
+    in_hours: bool = False  # the strategies had equal furnace hours, so those are compared and not tests
 
     @cached_property
     def _arrivals(self) -> dict[str, pd.DataFrame]:
@@ -39,6 +40,10 @@ class GoalSummary:
     @cached_property
     def _ends(self) -> pd.DataFrame:
         return self.curves.drop_duplicates(["strategy", "repeat"], keep="last").set_index("strategy")
+
+    @property
+    def _spent(self) -> str:
+        return "cost" if self.in_hours else "tests_added"
 
     @property
     def _trades_off(self) -> bool:
@@ -87,18 +92,14 @@ class GoalSummary:
 
     def metrics(self, strategy: str) -> dict[str, float]:
         own, ends = self._arrivals[strategy], self._ends.loc[[strategy]]
-        return {
-            "share_reached": own["reached"].mean(),
-            "tests_to_goal": own["tests_added"].mean(),
-            "cost_to_goal": own["cost"].mean(),
-            "tests_saved": self._saved(strategy).mean(),
-            **{f"last_{name}": ends[name].mean(skipna=False) for name in self.measures},
-        }
+        found = {"share_reached": own["reached"].mean(), "tests_to_goal": own["tests_added"].mean()}
+        if has_durations(self.schemas[0]):
+            found["cost_to_goal"] = own["cost"].mean()
+        found["cost_saved" if self.in_hours else "tests_saved"] = self._saved(strategy).mean()
+        return found | {f"last_{name}": ends[name].mean(skipna=False) for name in self.measures}
 
     def _saved(self, strategy: str) -> "pd.Series[float]":
-        return (
-            self._arrivals[baseline_of(self.curves)]["tests_added"] - self._arrivals[strategy]["tests_added"]
-        )
+        return self._arrivals[baseline_of(self.curves)][self._spent] - self._arrivals[strategy][self._spent]
 
     def rows(self) -> TextRows:
         rows, baseline = [], baseline_of(self.curves)
@@ -109,9 +110,10 @@ class GoalSummary:
             row["tests to reach"] = over + plus_minus(tests.mean(), tests.sem())
             if has_durations(self.schemas[0]):
                 row["hours to reach"] = over + rough_hours(own["cost"].mean())
-            row[f"tests saved on {baseline}"] = (
-                "" if strategy == baseline else plus_minus(saved.mean(), half_interval(saved))
-            )
+            if len(self._arrivals) > 1:
+                row[f"{'hours' if self.in_hours else 'tests'} saved on {baseline}"] = (
+                    "" if strategy == baseline else plus_minus(saved.mean(), half_interval(saved))
+                )
             for name, title in self.measures.items():
                 ends = self._ends.loc[[strategy], name]
                 digits = 4 if name == "best" else 3
@@ -124,27 +126,29 @@ class GoalSummary:
             return ["No steel on offer meets the goal.", self._ending()]
         baseline = baseline_of(self.curves)
         others = [name for name in self._arrivals if name != baseline] or [baseline]
-        best = min(others, key=lambda name: self._arrivals[name]["tests_added"].mean())
+        spent = {name: own[self._spent].mean() for name, own in self._arrivals.items()}
+        best = min(others, key=lambda name: (spent[name], -self._arrivals[name]["reached"].sum()))
         compared = list(dict.fromkeys([best, baseline]))
         reached = {name: self._arrivals[name]["reached"] for name in compared}
         if not any(each.any() for each in reached.values()):
-            return [f"No strategy could {self.aim} within these rounds.", self._ending()]
-        took = {
-            name: f"{'' if reached[name].all() else 'over '}{figure(self.metrics(name)['tests_to_goal'])}"
-            for name in compared
-        }
+            return [f"No strategy could {self.aim} in this replay.", self._ending()]
+        took = {name: f"{'' if reached[name].all() else 'over '}{figure(spent[name])}" for name in compared}
         against = f", against {took[baseline]} for {baseline}" if best != baseline else ""
         shares = [
             f"{each.sum()} of {counted(len(each), 'repeat')} by {name}" for name, each in reached.items()
         ]
         saved = self._saved(best).to_numpy(dtype=float)
         doubtful = best != baseline and saved.any() and not abs(saved.mean()) > half_interval(saved)
+        unit = "furnace hours" if self.in_hours else "tests"
+        headline = f"{best} took {took[best]} {unit} to {self.aim}{against}."
         return [
-            f"{best} took {took[best]} tests to {self.aim}{against}.",
+            headline if reached[best].any() else f"{best} did not {self.aim} in this replay.",
             f"The goal was reached in {listed(shares)}.",
             CHANCE if doubtful else "",
             self._ending(),
-            self._matched(best, baseline) if self._trades_off and best != baseline else "",
+            self._matched(best, baseline)
+            if self._trades_off and best != baseline and not self.in_hours
+            else "",
         ]
 
     def _ending(self) -> str:

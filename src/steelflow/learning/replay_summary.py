@@ -1,6 +1,6 @@
 """The result of a replay, as the terminal, the report, a notebook, Prefect and MLflow all give it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -13,6 +13,7 @@ from steelflow.learning.goal_summary import GoalSummary
 from steelflow.learning.replay import ReplayRound, score_name
 from steelflow.learning.replay_settings import ReplayPlan
 from steelflow.learning.settings import has_durations
+from steelflow.messages import Message
 from steelflow.space.cost import ROUGH_PRICES
 from steelflow.tables.summary import short_summary
 from steelflow.tables.table import Schema
@@ -42,7 +43,9 @@ class ReplaySummary:
     @cached_property
     def goal(self) -> GoalSummary | None:
         config = self.plan.config
-        return GoalSummary(self.curves, self.plan.schemas, config.objective) if config.seeks_goal else None
+        if not config.seeks_goal:
+            return None
+        return GoalSummary(self.curves, self.plan.schemas, config.objective, bool(config.furnace_hours))
 
     @cached_property
     def modelling(self) -> pd.DataFrame:
@@ -129,12 +132,27 @@ def _with_unit(title: str, schema: Schema) -> str:
 
 
 def table_lines(plan: ReplayPlan) -> list[str]:
-    """Say how the table was read, for each target."""
-    lines = [line for table in plan.tables for line in short_summary(table)]
-    priced = any(each.target is None and each.name == COST for each in plan.config.objective.wanted)
-    return list(
-        dict.fromkeys([*lines, ROUGH_PRICES] if priced and not plan.config.objective.prices else lines)
-    )
+    """Say how the table was read. That no target is an input of another goes without saying."""
+    targets, lines = {schema.target.header for schema in plan.schemas}, []
+    for table in plan.tables:
+        columns = tuple(c for c in table.schema.columns if c.role != "unused" or c.header not in targets)
+        lines += short_summary(replace(table, schema=replace(table.schema, columns=columns), notes=()))
+    return [*dict.fromkeys(lines), *table_notes(plan)]
+
+
+def table_notes(plan: ReplayPlan) -> list[str]:
+    """Return the reader's notes. One that holds for only some targets names its own."""
+    notes = [
+        note
+        if all(note in each.notes for each in plan.tables)
+        else Message(f"For {schema.target.header}: ", note)
+        for table, schema in zip(plan.tables, plan.schemas, strict=True)
+        for note in table.notes
+    ]
+    objective = plan.config.objective
+    if not objective.prices and any(each.target is None and each.name == COST for each in objective.wanted):
+        notes.append(ROUGH_PRICES)
+    return list(dict.fromkeys(notes))
 
 
 def round_line(plan: ReplayPlan, progress: ReplayRound) -> str:

@@ -19,7 +19,7 @@ from steelflow.learning.goal_summary import GoalSummary
 from steelflow.learning.objective import LONG_LIFE
 from steelflow.learning.replay import split
 from steelflow.learning.replay_settings import Replay
-from steelflow.learning.replay_summary import LONG, ReplaySummary
+from steelflow.learning.replay_summary import LONG, ReplaySummary, table_notes
 from steelflow.learning.results import Results
 from steelflow.learning.settings import has_durations
 from steelflow.report.page import Block, Bullets, Callout, Grid, Page, Section, build_page
@@ -45,7 +45,6 @@ _CAUTION = "The tests on offer were those of this table, so a real campaign may 
 def render(summary: ReplaySummary, replay: Replay) -> Page:
     plan, table = summary.plan, summary.plan.tables[0]
     headline, *rest = summary.sentences
-    notes = dict.fromkeys(note for each in plan.tables for note in each.notes)
     correlation: list[Block] = []
     if has_score(summary.modelling, "pearson"):
         correlation = [curve_chart(summary.modelling, "pearson", "Pearson's r", _axes(summary)[0])]
@@ -55,7 +54,7 @@ def render(summary: ReplaySummary, replay: Replay) -> Page:
         *(_error_section(summary, score) for score in summary.errors),
         Section("Correlation", correlation if len(plan.tables) == 1 else []),
         Section("Strategies", [Bullets([f"{name} {_STRATEGIES[name]}." for name in plan.strategies])]),
-        Section("Method", [Bullets([*_method(summary, replay), *notes])]),
+        Section("Method", [Bullets([*_method(summary, replay), *table_notes(plan)])]),
     ]
     rows = len(Results.of(plan.tables))
     subtitle = f"{table.source}: {counted(rows, 'row')}, {counted(plan.repeats, 'repeat')}"
@@ -112,7 +111,7 @@ def _goal_blocks(summary: ReplaySummary, goal: GoalSummary) -> list[Block]:
     findable, noun = curves["findable"].mean(), "row" if objective.at else "test"
     best = ""
     if objective.is_ranked:
-        best = " They are the best 1% of the table" + (
+        best = " They are the best 1% of them" + (
             ", and at least the whole Pareto front." if "attainment" in goal.measures else "."
         )
     said = [f"The goal: {goal.wording}."]
@@ -126,7 +125,7 @@ def _goal_blocks(summary: ReplaySummary, goal: GoalSummary) -> list[Block]:
     if "attainment" in goal.measures:
         said.append("The hypervolume is the room under the Pareto front, as a share of that of all on offer.")
     caption = (
-        "Tests count by whole batches. A repeat that fell short counts all the tests that it made, so a mean "
+        "Tests count by whole batches. A repeat that fell short counts all that it spent, so a mean "
         "marked > is too low. The saving has its 95% interval from the paired repeats, and the other figures "
         "one standard error. The columns after it are at the end of the replay."
     )
