@@ -20,6 +20,7 @@ from steelflow.learning.context import AcquisitionContext, Batch
 from steelflow.learning.objective import LONG_LIFE
 from steelflow.learning.stopping import expected_hours, planned_stops
 from steelflow.learning.surrogate import Points, Surrogate
+from steelflow.wording import figure
 
 _REGION_POINTS = 1500
 _SHORTLIST = 2000
@@ -96,7 +97,9 @@ def integrated_variance_reduction(
         pick = int(scores.argmax())
         picks.append(pick)
         share = max(squares[pick] / variances[pick] / total, 0.0)
-        reasons.append(f"Removes {100 * share:.2g}% of the model's variance in the region of interest")
+        reasons.append(
+            f"Removes {figure(100 * share, digits=2)}% of the model's variance in the region of interest"
+        )
         root = np.sqrt(variances[pick])
         near = (with_points(points.take(slice(pick, pick + 1)))[0] - on_points[:, pick] @ on_points) / root
         far = (cross[:, pick] - on_points[:, pick] @ on_region) / root
