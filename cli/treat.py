@@ -5,7 +5,7 @@ from pathlib import Path
 from steelflow.cli import answering
 from steelflow.cli.answering import Figure, Out, SteelFlags
 from steelflow.cli.flags import Force
-from steelflow.cli.terminal import say, show_frame
+from steelflow.cli.terminal import cell, say, show_frame
 
 
 def command(
@@ -39,7 +39,7 @@ def command(
     plan = treat(table, models=model, hardness=hardness, hours=hours, figure=figure, **asked)
     outputs.write(plan.table)
     say(f"Heat treatment of {grade.title if grade else 'the steel'}", "bold")
-    say(f"wt%: {', '.join(f'{symbol} {value:.4g}' for symbol, value in plan.composition.items())}\n")
+    say(f"wt%: {', '.join(f'{symbol} {cell(value)}' for symbol, value in plan.composition.items())}\n")
     show_frame(treatment_table(plan.table))
     say("Where Ac1, Ac3, Bs, DI or HVM has no interval, its equation's error is unknown.")
     if plan.curve is None:

@@ -80,7 +80,11 @@ def _master_curve(model: MasterCurve, sane: tuple[float, float]) -> Iterator[Blo
 
 
 def _formula(statement: str, constants: Mapping[str, float]) -> Formula:
-    values = [f"{symbol} = {value:.10g}," for symbol, value in constants.items()]
+    # In plain decimals with no separators, to be copied into a spreadsheet.
+    values = [
+        f"{symbol} = {np.format_float_positional(value, 10, fractional=False, trim='-')},"
+        for symbol, value in constants.items()
+    ]
     return Formula([f"{statement}, where", *values[:-1], values[-1].removesuffix(",")])
 
 

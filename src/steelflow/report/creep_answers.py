@@ -101,7 +101,7 @@ class _Isotherms:
         style.use_log_scale(axes, "y", low, high)
         axes.set(xlabel="Rupture life (h)", ylabel="Stress (MPa)")
         last = answers.iloc[-1]
-        found = "no strength" if np.isnan(last["strength"]) else f"{last['strength']:.3g} MPa"
+        found = "no strength" if np.isnan(last["strength"]) else wording.figure(last["strength"], "MPa")
         title = f"{last['temperature']}: {found} for {last['hours']:,.0f} h"
         if last["extrapolation"] in ("slight", "moderate"):
             axes.set_title(f"{title}\n{last['extrapolation']} extrapolation", color=style.ORANGE)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from steelflow.arrays import Floats, Ints
 from steelflow.families import FAMILIES
@@ -145,7 +146,7 @@ def kernel_matrix(sample: Sample, fit: CreepFit) -> Chart:
             # A few outlying steels would otherwise take the whole scale.
             low, high = (0.0, matrix.max()) if name == "White" else np.quantile(matrix, [0.005, 0.995])
             image = axes.imshow(matrix, cmap="Blues", vmin=low, vmax=high, extent=(0, rows, rows, 0))
-            figure.colorbar(image, location="bottom", pad=0.02)
+            figure.colorbar(image, location="bottom", pad=0.02, ticks=MaxNLocator(2))
             axes.set_title(name)
             axes.grid(visible=False)
 
