@@ -13,8 +13,8 @@ from steelflow.cli.terminal import narrating, say, say_wrapped, show_frame, show
 from steelflow.listener import Listener, listening
 
 if TYPE_CHECKING:
-    from steelflow.api.targets import TargetsResult
     from steelflow.flows.compare import ComparisonResult
+    from steelflow.flows.targets import TargetsResult
 
 
 DEMO_TABLES = ("simulated-ms", "simulated-creep")
