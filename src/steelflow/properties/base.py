@@ -6,7 +6,7 @@ or to change a recipe's features, prior or ceilings, add a new name and keep the
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -85,10 +85,9 @@ class Equation:
 
         A residual counts as absent. With `strict` only zero does, among the 15 alloying elements.
         """
-        inside: Bools = ~unknown_contents(X).any(axis=1).to_numpy(dtype=bool)
-        for _, _, outside in self._faults(X, strict):
-            inside &= ~outside
-        return inside
+        names, amounts, outside = self._faults(X, strict)
+        unknown = np.isnan(amounts) & np.array([name in ALLOYING for name in names])
+        return np.asarray(~(outside | unknown).any(axis=1))
 
     def reasons(self, X: pd.DataFrame) -> list[str]:
         """Return why each steel is out of range, or "" if it is in."""
@@ -96,7 +95,8 @@ class Equation:
         unknown = unknown_contents(X)
         for row, at in zip(*np.nonzero(unknown.to_numpy()), strict=True):
             found[row].append(f"{unknown.columns[at]} is unknown")
-        for name, amounts, outside in self._faults(X, strict=False):
+        names, inputs, faults = self._faults(X, strict=False)
+        for name, amounts, outside in zip(names, inputs.T, faults.T, strict=True):
             fault = (
                 "is outside {:g}-{:g}".format(*self.limits[name]) if name in self.limits else "is not covered"
             )
@@ -104,19 +104,19 @@ class Equation:
                 found[row].append(f"{name} {amounts[row]:g} {UNITS[name]} {fault}")
         return ["; ".join(faults) for faults in found]
 
-    def _faults(self, X: pd.DataFrame, strict: bool) -> Iterator[tuple[str, Floats, Bools]]:
-        for element, residual in (dict.fromkeys(ALLOYING, 0.0) if strict else _RESIDUALS).items():
-            if element in X or element == "C":
-                amounts = content(X, element)
-                low, high = self.limits.get(element, (0.0, 0.0))
-                outside = (amounts < low) | (amounts > high)
-                if element in X:
-                    outside &= X[element].notna().to_numpy()
-                yield element, amounts, outside if element == "C" else outside & (amounts > residual)
-        for name, (low, high) in self.limits.items():
-            if name not in ELEMENTS:
-                amounts = X[name].to_numpy(dtype=np.float64)
-                yield name, amounts, ~((amounts >= low) & (amounts <= high))
+    def _faults(self, X: pd.DataFrame, strict: bool) -> tuple[list[str], Floats, Bools]:
+        """Return the inputs that are judged, their values (n, inputs), and which lie outside their range."""
+        residuals = (dict.fromkeys(ALLOYING, 0.0) if strict else _RESIDUALS) | {"C": -math.inf}
+        elements = [element for element in residuals if element in X or element == "C"]
+        others = [name for name in self.limits if name not in ELEMENTS]
+        # One matrix, since taking the columns one by one costs more than all else for a single steel.
+        amounts = X.reindex(columns=elements, fill_value=0.0).to_numpy(dtype=np.float64)
+        if others:
+            amounts = np.column_stack([amounts, X[others].to_numpy(dtype=np.float64)])
+        low, high = np.array([self.limits.get(name, (0.0, 0.0)) for name in (*elements, *others)]).T
+        outside = ~((amounts >= low) & (amounts <= high))
+        outside[:, : len(elements)] &= amounts[:, : len(elements)] > [residuals[name] for name in elements]
+        return [*elements, *others], amounts, outside
 
 
 @dataclass(frozen=True)
