@@ -10,11 +10,11 @@ from steelflow.data.targets import load_targets
 from steelflow.errors import InputError
 from steelflow.learning.attainment import Attainment
 from steelflow.learning.context import AcquisitionContext, GoalSearch
-from steelflow.learning.draws import Belief, Draws
+from steelflow.learning.draws import Draws
 from steelflow.learning.formulas import formula_named
 from steelflow.learning.goal_seeking import _log_improvement, optimise
 from steelflow.learning.objective import Criterion, Objective
-from steelflow.learning.results import Results
+from steelflow.learning.results import Results, Specimens
 from steelflow.learning.settings import Purpose
 from steelflow.learning.surrogate import Surrogate, feature_map_for
 from steelflow.storage import dumps, loads
@@ -48,9 +48,10 @@ def ask(tables, objective, known, candidates, size=4):
         sample = known.sample(target)
         features = feature_map_for("physical", table.schema.property.recipe, sample, candidates.X)
         surrogates.append(Surrogate.of(features, sample))
+    region = Specimens(objective.into_region(candidates.X), candidates.heats)
     points, search = (
         surrogates[0].points(candidates),
-        GoalSearch(known, tuple(surrogates), candidates, candidates),
+        GoalSearch(known, tuple(surrogates), candidates, region),
     )
     random = np.random.default_rng(0)
     return optimise(AcquisitionContext(surrogates[0], points, points, objective, size, random, search=search))
@@ -169,8 +170,7 @@ def test_a_run_out_meets_a_lower_limit_and_no_upper_one():
 def test_settled_draws_have_the_covariance_asked_for():
     root = np.random.default_rng(0).normal(size=(4, 3))
     covariance = root @ root.T  # singular, as repeated tests make it
-    belief = Belief(np.arange(4.0), covariance.diagonal(), lambda test: covariance[test])
-    draws = Draws(belief, 40_000, np.random.default_rng(1))
+    draws = Draws(np.arange(4.0), covariance, 40_000, np.random.default_rng(1))
     values = np.vstack([draws.settle(2), draws.settle(-1), draws.values[0]])
     np.testing.assert_allclose(np.cov(values), covariance[np.ix_([2, 3, 0], [2, 3, 0])], atol=0.05)
     np.testing.assert_allclose(values.mean(axis=1), [2, 3, 0], atol=1e-3)
@@ -180,3 +180,38 @@ def test_the_log_of_expected_improvement_holds_far_into_the_tail():
     z = np.array([-8.0, -1.0, 0.0, 2.0, 50.0])
     np.testing.assert_allclose(_log_improvement(z), np.log(norm.pdf(z) + z * norm.cdf(z)))
     assert (np.diff(_log_improvement(-np.logspace(12, 0, 200))) > 0).all()
+
+
+def test_the_equations_lead_from_three_poor_results_to_the_highest_ms(ms):
+    results, order = Results.of([ms]), np.argsort(ms.sample.y)
+    picks = ask([ms], Objective(), results.take(order[:3]), results.take(order[3:]).specimens, size=2).rows
+    assert picks.max() >= len(order) - 3 - 4
+
+
+def test_results_overrule_equations_that_are_the_wrong_way_round(ms):
+    results = Results.of([ms])
+    results, pool = replace(results, y=1200 - results.y), np.arange(15, 150)
+    picks = ask([ms], Objective(), results.take(np.arange(15)), results.take(pool).specimens).rows
+    assert results.y[pool[picks]].max() >= np.quantile(results.y, 0.97)
+
+
+def test_rare_additions_do_not_take_over_the_batch(steels):
+    rare = {name: np.where(steels.index == row, 0.02, 0) for row, name in enumerate(["Nb", "V", "Cu"], 100)}
+    table = steels.iloc[:, :4].assign(**rare, Result=steels["Rm (MPa)"])
+    table.loc[100:102, ["C", "Result"]] = 0.3, 1300
+    tables, objective, results = read(table, maximise="Result")
+    picks = POOL[ask(tables, objective, results.take(KNOWN[:10]), results.take(POOL).specimens).rows]
+    assert not set(picks[:2]) & {100, 101, 102}
+
+
+def test_a_goal_at_service_conditions_keeps_to_its_requirements(creep):
+    asked = {"goal": "max", "at": {"temperature": "600C", "stress": "100"}}
+    results, known = Results.of([creep]), np.arange(0, 150, 3)
+    ce = formula_named("CE").values(results.X)
+
+    def chosen(**more):
+        objective = Purpose(**asked, **more).objective(creep.schema, ("optimise",))
+        return ask([creep], objective, results.take(known), results.specimens).rows
+
+    limit = ce[chosen()].min() - 0.01
+    assert ce[chosen(require=f"CE <= {limit}")[0]] <= limit

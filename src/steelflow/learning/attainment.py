@@ -1,8 +1,10 @@
 """How good a set of results is for a goal. It goes by the measurements, and uses no model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.learning.objective import Objective
@@ -24,12 +26,9 @@ class Attainment:
 
     @classmethod
     def of(cls, objective: Objective, results: Results) -> "Attainment":
-        criteria, values = objective.wanted, objective.values(results.X, results.y)
+        criteria, values = objective.wanted, objective.values(results.X, results.y, results.runout)
         shortfalls = np.zeros(len(values))
         for criterion, own in zip(criteria, values.T, strict=True):
-            # A run-out's true value is higher by an unknown amount, so it shows nothing to be low enough.
-            if criterion.target is not None and criterion.wants_low:
-                own[results.runout[:, criterion.target]] = np.nan
             missed = criterion.excess(own) - (criterion.utility(own) if criterion.is_window else 0.0)
             known = own[~np.isnan(own)]
             shortfalls += np.nan_to_num(missed / (known.std() if len(set(known)) > 1 else 1.0), nan=np.inf)
@@ -41,10 +40,14 @@ class Attainment:
 
     def front(self, rows: Ints | None = None) -> Ints:
         """Return the feasible tests that no other beats on every objective, best on the first one first."""
+        from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
+
         rows = np.arange(len(self.feasible)) if rows is None else rows
         rows = rows[self.feasible[rows]]
         rows = rows[np.argsort(-self.utilities[rows, 0], kind="stable")]
-        return rows[nondominated(self.utilities[rows])]
+        if not len(rows):
+            return rows
+        return rows[np.sort(NonDominatedSorting().do(-self.utilities[rows], only_non_dominated_front=True))]
 
     def score(self, rows: Ints) -> float:
         """Return the hypervolume of these tests as a share of that of all: 0 with none feasible, 1 at best.
@@ -59,7 +62,7 @@ class Attainment:
         volume = HV(ref_point=np.full(self.utilities.shape[1], 1e-3))
         return float(volume(-self.utilities[self.front(rows)]) / volume(-self.utilities[self.front()]))
 
-    @property
+    @cached_property
     def best(self) -> Bools:
         """The tests that count as a find: with only limits and windows, all that meet them.
 
@@ -69,15 +72,9 @@ class Attainment:
         if not (self.ranked and self.feasible.any()):
             return self.met
         own, beaten = self.utilities[self.feasible], np.full(len(self.feasible), np.inf)
-        beaten[self.feasible] = [np.sum((own >= row).all(axis=1) & (own > row).any(axis=1)) for row in own]
+        if own.shape[1] == 1:
+            beaten[self.feasible] = rankdata(-own[:, 0], "min") - 1
+        else:
+            beaten[self.feasible] = [np.sum((own[(own >= row).all(axis=1)] > row).any(axis=1)) for row in own]
         count = min(int(np.ceil(BEST_SHARE * len(beaten))), len(own))
         return np.asarray(beaten <= np.sort(beaten)[count - 1])
-
-
-def nondominated(utilities: Floats) -> Bools:
-    """Mark the rows that no other equals or exceeds in every column, and exceeds in one."""
-    kept = np.ones(len(utilities), dtype=bool)
-    for at in np.argsort(-utilities.sum(axis=1)):
-        if kept[at]:
-            kept &= (utilities > utilities[at]).any(axis=1) | (utilities == utilities[at]).all(axis=1)
-    return kept

@@ -1,11 +1,8 @@
 """Draws from the posterior that are joint with the tests chosen so far, and with no other.
 
 Choosing a batch one test at a time never compares two unchosen tests within a draw. So it needs only the
-columns of the covariance's Cholesky factor that belong to the chosen ones, and no n x n matrix.
+columns of the covariance's Cholesky factor that belong to the chosen ones.
 """
-
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,21 +10,12 @@ from scipy.special import ndtri
 from steelflow.arrays import Floats
 
 
-@dataclass(frozen=True)
-class Belief:
-    """The normal distribution of one quantity at n tests."""
-
-    mean: Floats
-    variance: Floats  # zero where it is known
-    covariance: Callable[[int], Floats]  # of every test (n,) with one
-
-
 class Draws:
-    def __init__(self, belief: Belief, count: int, random: np.random.Generator) -> None:
-        self._belief, self._random = belief, random
-        self._centres = np.repeat(belief.mean[:, None], count, axis=1)
-        self._variance = belief.variance
-        self._factor = np.zeros((0, len(belief.mean)))
+    def __init__(self, mean: Floats, covariance: Floats, count: int, random: np.random.Generator) -> None:
+        self._covariance, self._random = covariance, random
+        self._centres = np.repeat(mean[:, None], count, axis=1)
+        self._variance = np.maximum(covariance.diagonal(), 0.0)
+        self._factor = np.zeros((0, len(mean)))
         self._scores = ndtri((random.permutation(count) + 0.5) / count)  # stratified, to reach the tails
 
     @property
@@ -38,9 +26,8 @@ class Draws:
     def settle(self, test: int) -> Floats:
         """Fix a test's present values (draws,), and return them."""
         sd = np.sqrt(self._variance[test])
-        if sd**2 > 1e-6 * self._belief.variance[test]:  # a repeat of a settled test has nothing left to fix
-            column = (self._belief.covariance(test) - self._factor[:, test] @ self._factor) / sd
-            column[self._belief.variance == 0], column[test] = 0.0, sd
+        if sd**2 > 1e-6 * abs(self._covariance[test, test]):  # else the settled tests have fixed it
+            column = (self._covariance[test] - self._factor[:, test] @ self._factor) / sd
             self._centres += np.outer(column, self._scores)
             self._variance = np.maximum(self._variance - column**2, 0.0)
             self._factor = np.vstack([self._factor, column])

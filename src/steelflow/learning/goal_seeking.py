@@ -23,9 +23,10 @@ from scipy.special import erfcx, logsumexp, ndtr
 
 from steelflow.arrays import Floats, Ints
 from steelflow.learning.context import AcquisitionContext, Batch, GoalSearch
-from steelflow.learning.draws import Belief, Draws
+from steelflow.learning.draws import Draws
 from steelflow.learning.objective import Criterion, Objective
-from steelflow.learning.results import Results, Specimens
+from steelflow.learning.results import Specimens
+from steelflow.learning.surrogate import Points, Surrogate
 from steelflow.learning.variance_reduction import integrated_variance_reduction
 from steelflow.space.goals import log_chance_between
 
@@ -66,24 +67,71 @@ class Worth:
         return np.asarray(self.worst + self.span * self.directions[:count] * reach)
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """One criterion's quantity at the tests on offer, and then at the tests so far."""
+
+    criterion: Criterion
+    mean: Floats
+    epistemic: Floats
+    scatter: float = 0.0  # the part of a test's variance that counts
+    model: tuple[Surrogate, Points] | None = None  # none for a formula
+
+    @classmethod
+    def of_each(cls, objective: Objective, search: GoalSearch, offered: Specimens) -> list[Self]:
+        results, outlooks = search.results, []
+        X, heats = pd.concat([offered.X, results.X], ignore_index=True), np.r_[offered.heats, results.heats]
+        for criterion in objective.wanted:
+            if criterion.target is None:
+                outlooks.append(cls(criterion, objective.formula(criterion, X), np.zeros(len(X))))
+                continue
+            surrogate = search.surrogates[criterion.target]
+            forecast = surrogate.forecast(points := surrogate.points(Specimens(X, heats)))
+            # A limit or a window is met by a measurement, but a lucky measurement is no better steel.
+            scatter = forecast.aleatoric * (1e-3 if isinstance(criterion.goal, str) else 1.0)
+            outlooks.append(cls(criterion, forecast.mean, forecast.epistemic, scatter, (surrogate, points)))
+        return outlooks
+
+    def draws(self, rows: Ints, measured: Floats, random: np.random.Generator) -> Draws:
+        """Return draws at these rows. Those that are `measured`, and not NaN there, keep that value."""
+        covariance, unknown = np.zeros((len(rows), len(rows))), np.isnan(measured)
+        if self.model:
+            surrogate, points = self.model[0], self.model[1].take(rows)
+            covariance = surrogate.covariance_with(points)(points) + self.scatter * np.eye(len(rows))
+        mean = np.where(unknown, self.mean[rows], measured)
+        return Draws(mean, covariance * np.outer(unknown, unknown), _DRAWS, random)
+
+
 def optimise(context: AcquisitionContext) -> Batch:
     """Choose the tests that add most to the batch's expected improvement.
 
     With only windows and requirements, a test gains 1 in a draw where it meets them all, halved for each
     chosen or pending test that does so too.
     """
-    if context.search is None:
-        from steelflow.learning.one_target import optimise as one_target
-
-        return one_target(context)
-    objective, search = context.objective, context.search
+    objective, search, random = context.objective, context.search, context.random
+    if search is None:
+        raise ValueError("optimise needs the context's search.")
     if objective.at:
         return _for_other_conditions(context, search)
-    done, waiting = _done_and_waiting(objective, search.results)
-    worth = Worth.spanning(objective, objective.values(search.results.X, search.results.y), context.random)
-    best = record = _record(worth, search, done)
-    listed = _contenders(context, search, search.candidates, worth, record)
-    draws = _draws(context, search, search.candidates.take(listed), waiting)
+    results, count = search.results, len(search.candidates)
+    outlooks = Outlook.of_each(objective, search, search.candidates)
+    values = objective.values(results.X, results.y, results.runout)
+    awaited = np.column_stack(
+        [
+            np.zeros(len(results), bool) if c.target is None else results.awaited[:, c.target]
+            for c in objective.wanted
+        ]
+    )
+    values[awaited] = np.nan
+    # A test with a result that will never come cannot be shown to meet the goal.
+    waiting = np.flatnonzero(awaited.any(axis=1) & (awaited | ~np.isnan(values)).all(axis=1))
+
+    worth = Worth.spanning(objective, objective.values(results.X, results.y), random)
+    best = record = _record(worth, outlooks, values)
+    listed = _contenders(context, outlooks, count, worth, record)
+    rows = np.r_[listed, count + waiting]
+    measured = np.vstack([np.full((len(listed), len(outlooks)), np.nan), values[waiting]])
+    draws = [each.draws(rows, own, random) for each, own in zip(outlooks, measured.T, strict=True)]
     alone = np.stack([each.values[: len(listed)] for each in draws], axis=-1)
 
     unmet, picks = np.ones(_DRAWS), list[int]()
@@ -101,48 +149,35 @@ def optimise(context: AcquisitionContext) -> Batch:
     return Batch(listed[picks], [_reason(worth, alone[pick], record) for pick in picks])
 
 
-def _done_and_waiting(objective: Objective, results: Results) -> tuple[Results, Results]:
-    """Return the tests that have every result the goal needs, and those that will have."""
-    targets = [each.target for each in objective.wanted if each.target is not None]
-    awaited = results.awaited[:, targets]
-    whole = (awaited | ~np.isnan(results.y[:, targets])).all(axis=1)
-    return results.take(whole & ~awaited.any(axis=1)), results.take(whole & awaited.any(axis=1))
-
-
-def _record(worth: Worth, search: GoalSearch, done: Results) -> Floats:
-    """Return the best worth so far (draws,).
+def _record(worth: Worth, outlooks: list[Outlook], values: Floats) -> Floats:
+    """Return the best worth so far (draws,), from the values (tests so far, c).
 
     A test passes by its measurements, and is ranked by the model's view of it, not by one lucky result.
     """
-    if not len(done):
-        return np.zeros(_DRAWS)
-    objective = worth.objective
-    values = objective.values(done.X, done.y)
-    passed = objective.feasible(values)
-    for at, criterion in enumerate(objective.wanted):
-        if criterion.target is not None and isinstance(criterion.goal, str):
-            surrogate = search.surrogates[criterion.target]
-            values[:, at] = np.clip(surrogate.mean(surrogate.points(done)), *criterion.limits)
+    passed, values = worth.objective.feasible(values), values.copy()
+    for at, outlook in enumerate(outlooks):
+        if isinstance(outlook.criterion.goal, str):
+            values[:, at] = np.clip(outlook.mean[-len(values) :], *outlook.criterion.limits)
     return np.asarray(worth.of(values[passed, None].repeat(_DRAWS, axis=1)).max(axis=0, initial=0.0))
 
 
 def _contenders(
-    context: AcquisitionContext, search: GoalSearch, specimens: Specimens, worth: Worth, record: Floats
+    context: AcquisitionContext, outlooks: list[Outlook], count: int, worth: Worth, record: Floats
 ) -> Ints:
-    """Return the rows worth weighing jointly, the most hopeful first.
+    """Return those of the first `count` rows that are worth weighing jointly, the most hopeful first.
 
     Hope is the log of the expected volume gained above a corner, times the chance of meeting the limits. On a
     fine grid the most hopeful are all neighbours, so half the list is drawn in proportion to it.
     """
-    objective, corners = worth.objective, iter(worth.corners(record).T)
-    hope = np.zeros((len(specimens), 1))
-    for criterion in objective.wanted:
-        mean, sd = (each[:, None] for each in _marginal(objective, criterion, search, specimens))
+    corners, hope = iter(worth.corners(record).T), np.zeros((count, 1))
+    for outlook in outlooks:
+        criterion, mean = outlook.criterion, outlook.mean[:count, None]
+        sd = np.sqrt(outlook.epistemic[:count, None] + outlook.scatter) + 1e-9
         hope = hope + log_chance_between(*((end - mean) / sd for end in criterion.limits))
         if isinstance(criterion.goal, str):
             hope = hope + np.log(sd) + _log_improvement((criterion.utility(mean) - next(corners)) / sd)
         elif criterion.goal:
-            slack = -np.minimum(next(corners), 0.0) if objective.is_ranked else 0.0
+            slack = -np.minimum(next(corners), 0.0) if worth.objective.is_ranked else 0.0
             low, high = criterion.goal[0] - slack, criterion.goal[1] + slack
             hope = hope + log_chance_between((low - mean) / sd, (high - mean) / sd)
     hope = logsumexp(np.where(np.isnan(hope), -np.inf, hope), axis=1)
@@ -158,42 +193,6 @@ def _log_improvement(z: Floats) -> Floats:
     share = np.where(low < -1e3, 1 / (1 + low**2), 1 + low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2)))
     above = np.log(np.exp(-(high**2) / 2) / np.sqrt(2 * np.pi) + high * ndtr(high))
     return np.where(z < 0, np.log(share) - (low**2 + np.log(2 * np.pi)) / 2, above)
-
-
-def _marginal(
-    objective: Objective, criterion: Criterion, search: GoalSearch, specimens: Specimens
-) -> tuple[Floats, Floats]:
-    if criterion.target is None:
-        return objective.formula(criterion, specimens.X), np.full(len(specimens), 1e-11)
-    surrogate = search.surrogates[criterion.target]
-    forecast = surrogate.forecast(surrogate.points(specimens))
-    return forecast.mean, np.sqrt(forecast.epistemic + _scatter(criterion) * forecast.aleatoric)
-
-
-def _scatter(criterion: Criterion) -> float:
-    """Return the share of the scatter that counts. A measurement meets a limit, but luck is no gain."""
-    return 1e-3 if isinstance(criterion.goal, str) else 1.0
-
-
-def _draws(
-    context: AcquisitionContext, search: GoalSearch, tests: Specimens, waiting: Results
-) -> list[Draws]:
-    """Return each criterion's draws at the tests, and then at the waiting ones."""
-    both = Specimens(pd.concat([tests.X, waiting.X], ignore_index=True), np.r_[tests.heats, waiting.heats])
-
-    def belief(criterion: Criterion) -> Belief:
-        if criterion.target is None:
-            zeros = np.zeros(len(both))
-            return Belief(context.objective.formula(criterion, both.X), zeros, lambda test: zeros)
-        surrogate = search.surrogates[criterion.target]
-        points = surrogate.points(both)
-        forecast, with_points = surrogate.forecast(points), surrogate.covariance_with(points)
-        mean, variance = forecast.mean, forecast.epistemic + _scatter(criterion) * forecast.aleatoric
-        arrived = np.flatnonzero(~waiting.awaited[:, criterion.target])
-        mean[len(tests) + arrived], variance[len(tests) + arrived] = waiting.y[arrived, criterion.target], 0.0
-        return Belief(mean, variance, lambda test: with_points(points.take(np.array([test])))[0])
-
-    return [Draws(belief(criterion), _DRAWS, context.random) for criterion in context.objective.wanted]
 
 
 def _reason(worth: Worth, values: Floats, record: Floats) -> str:
@@ -217,21 +216,20 @@ def _reason(worth: Worth, values: Floats, record: Floats) -> str:
 
 def _for_other_conditions(context: AcquisitionContext, search: GoalSearch) -> Batch:
     """Reduce variance where the goal is set, weighting each steel by its chance of being the best there."""
-    objective = context.objective
-    steels = search.region.take(
-        ~search.region.X.assign(**{"[heat]": search.region.heats}).duplicated().to_numpy()
-    )
-    means = np.column_stack([_marginal(objective, each, search, steels)[0] for each in objective.wanted])
+    objective, region = context.objective, search.region
+    steels = region.take(~region.X.assign(**{"[heat]": region.heats}).duplicated().to_numpy())
+    outlooks = Outlook.of_each(objective, search, steels)
+    means = np.column_stack([each.mean[: len(steels)] for each in outlooks])
     worth = Worth.spanning(objective, means, context.random)
-    record = worth.of(means[:, None].repeat(_SCREENING_DIRECTIONS, axis=1))
-    steels = steels.take(_contenders(context, search, steels, worth, record.max(axis=0)))
-    draws = _draws(context, search, steels, search.results.take(np.arange(0)))
-    values = np.stack([[each.settle(steel) for steel in range(len(steels))] for each in draws], axis=-1)
+    record = worth.of(means[:, None].repeat(_SCREENING_DIRECTIONS, axis=1)).max(axis=0)
+    listed = _contenders(context, outlooks, len(steels), worth, record)
+    draws = [each.draws(listed, np.full(len(listed), np.nan), context.random) for each in outlooks]
+    values = np.stack([[each.settle(steel) for steel in range(len(listed))] for each in draws], axis=-1)
     worths = worth.of(values)
     chances = np.mean((worths == worths.max(axis=0)) & (worths > 0), axis=1)
     chances[0] += 1 / _DRAWS  # the most hopeful stands in if none meets the goal in any draw
     hopeful, costs = np.flatnonzero(chances), np.ones(len(context.candidates))
-    region = context.surrogate.points(steels.take(hopeful))
+    region = context.surrogate.points(steels.take(listed[hopeful]))
     batch = integrated_variance_reduction(context, region, chances[hopeful], costs)
     return Batch(
         batch.rows, [f"{reason}: the steels that may best meet the goal" for reason in batch.reasons]

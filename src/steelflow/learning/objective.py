@@ -87,11 +87,20 @@ class Objective(Storable, tag="objective"):
         """Return a score of the first target's values that is higher nearer `goal`."""
         return Criterion("", 0, self.goal).utility(values)
 
-    def values(self, X: pd.DataFrame, y: Floats) -> Floats:
-        """Return each criterion's quantity (n, criteria), from the inputs and the results (n, targets)."""
-        return np.column_stack(
-            [self.formula(each, X) if each.target is None else y[:, each.target] for each in self.wanted]
-        )
+    def values(self, X: pd.DataFrame, y: Floats, runout: Bools | None = None) -> Floats:
+        """Return each criterion's quantity (n, criteria), from the inputs and the results (n, targets).
+
+        A run-out's true value is higher by an unknown amount, so it is NaN where a low one is wanted.
+        """
+        columns = []
+        for each in self.wanted:
+            if each.target is None:
+                columns.append(self.formula(each, X))
+            elif each.wants_low and runout is not None:
+                columns.append(np.where(runout[:, each.target], np.nan, y[:, each.target]))
+            else:
+                columns.append(y[:, each.target])
+        return np.column_stack(columns)
 
     def formula(self, criterion: Criterion, X: pd.DataFrame) -> Floats:
         formula = formula_named(

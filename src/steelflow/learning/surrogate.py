@@ -4,7 +4,7 @@ A result on the modelling scale is y = m(x) + f(x) + e, with f ~ GP(0, k) and e 
 
     Symbol  Name in the code     Shape   Meaning
     x       Points.matrix        (n, d)  a test's features
-    m       Points.prior_mean    (n,)    a Larson-Miller master curve for creep, and otherwise zero
+    m       Points.prior_mean    (n,)    a Larson-Miller master curve, published equations or zero
     k       Surrogate.kernel             prior covariance; a heat's term in it is a random effect
     s2      Surrogate.aleatoric          aleatoric variance: the scatter that no test removes
     mu      Forecast.mean        (n,)    m(x) + k(x, X) (K + s2 I)^-1 (y - m(X))
@@ -27,6 +27,7 @@ from steelflow.auto.creep.kernel import condition_columns, creep_kernel
 from steelflow.auto.creep.prior_mean import LarsonMillerMean, conditions_of
 from steelflow.auto.inputs import InputTransform
 from steelflow.auto.learners import amplitude
+from steelflow.auto.tabular import EquationMean
 from steelflow.learning.results import Specimens
 from steelflow.learning.settings import ModelName
 from steelflow.models import gp
@@ -35,10 +36,12 @@ from steelflow.models.encoding import Encoder
 from steelflow.models.gp import GaussianProcess, Kernel
 from steelflow.properties import Recipe
 from steelflow.sample import Sample
+from steelflow.steel.features import phase_indices, strength_index
 from steelflow.steel.names import CONDITIONS
 from steelflow.storage import Storable
 
 _LN10 = np.log(10.0)
+_RANGE = 3.5  # of an evenly spread feature with unit variance
 _LEARNING_ROWS = 1200
 _TOLERANCE = 0.5  # in log probability: too little to change a prediction
 
@@ -88,7 +91,7 @@ def feature_map_for(model: ModelName, recipe: Recipe, tested: Sample, others: pd
     if model == "plain":
         return FeatureMap(encoder)
     if not recipe.over_conditions:
-        return CompositionFeatureMap(encoder, InputTransform.fitted(X, recipe.name))
+        return CompositionFeatureMap.fitted(X, recipe, encoder)
     broken = tested.take(~tested.runout)
     lots = np.unique(broken.heats, return_inverse=True)[1]
     return CreepFeatureMap(
@@ -100,20 +103,54 @@ def feature_map_for(model: ModelName, recipe: Recipe, tested: Sample, others: pd
 
 @dataclass(frozen=True)
 class CompositionFeatureMap(FeatureMap, tag="composition-feature-map"):
-    """Physical features with a length scale each, a linear trend, and a random effect for each heat."""
+    """Departures from the property's equations, if it has any, over physical features of the steel.
+
+    The last feature is a leading index: the equations' value, or else a rough strength. Most properties
+    follow it up or down, and scatter most between heats at its extremes.
+    """
 
     inputs: InputTransform
+    prior_mean: EquationMean
+    indices: Encoder
+    scales: Floats  # for each feature
+
+    @classmethod
+    def fitted(cls, X: pd.DataFrame, recipe: Recipe, encoder: Encoder) -> "CompositionFeatureMap":
+        inputs = InputTransform.fitted(X, recipe.name)
+        prior_mean = EquationMean(recipe.prior if inputs.recipe else (), dict(recipe.ceilings))
+        indices = Encoder.fitted(_indices(X, inputs, prior_mean.predict(X, inputs)), scaled=True)
+        # Features get equal ranges. With equal variances a rare addition would lie so far out that its
+        # steels looked the most uncertain, and drew test after test.
+        ranges = np.ptp(cls(encoder, inputs, prior_mean, indices, np.ones(1))._features(X)[0], axis=0)
+        return cls(encoder, inputs, prior_mean, indices, _RANGE / np.where(ranges > 0, ranges, _RANGE))
+
+    def _features(self, X: pd.DataFrame) -> tuple[Floats, Floats]:
+        prior = self.prior_mean.predict(X, self.inputs)
+        indices = self.indices.transform(_indices(X, self.inputs, prior))
+        return np.column_stack([self.inputs.matrix(X), indices]) * self.scales, prior
 
     def points(self, X: pd.DataFrame, heats: Labels) -> Points:
-        matrix = np.column_stack([self.inputs.matrix(X), _numbered(heats)])
-        return Points(matrix, np.zeros(len(X)), self.encoder.transform(X))
+        features, prior = self._features(X)
+        return Points(np.column_stack([features, _numbered(heats)]), prior, self.encoder.transform(X))
 
     def kernel(self) -> gp.Kernel:
-        width = _width(self.inputs.encoder)
-        alike = gp.matern(1.5, gp.Parameter([2 * np.sqrt(width)] * width, spread=1.0), columns=range(width))
-        trend = amplitude(0.5 / width) * gp.linear(columns=range(width))
+        width = len(self.scales)
+        lengths = gp.Parameter([1.5 * np.sqrt(width)] * width, spread=0.8)
+        alike = amplitude(1.5, 1.0) * gp.matern(1.5, lengths, columns=range(width))
+        trend = amplitude(2.5 / width, 1.0) * gp.linear(columns=range(width))
+        along_index = gp.linear(columns=[width - 1]) * (
+            amplitude(1.2, 1.0) + amplitude(0.1, 1.0) * gp.group(width)
+        )
+        level = gp.constant(gp.Parameter(1.0, fixed=True))  # the tests so far may all be poor ones
         scatter = gp.white(gp.Parameter(0.02, low=1e-4, spread=1.5))
-        return amplitude(0.5) * alike + trend + amplitude(0.01) * gp.group(width) + scatter
+        return alike + trend + along_index + level + amplitude(0.01) * gp.group(width) + scatter
+
+
+def _indices(X: pd.DataFrame, inputs: InputTransform, prior: Floats) -> pd.DataFrame:
+    if prior.any() or not (inputs.recipe and inputs.fills):
+        return pd.DataFrame({"equations": prior})
+    steels = inputs.filled(X)
+    return pd.DataFrame(phase_indices(steels) | {"strength": strength_index(steels)})
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,23 @@ def phase_indices(steels: Columns) -> dict[str, Floats]:
     }
 
 
+def strength_index(steels: Columns) -> Floats:
+    """Return a rough sum, in MPa, of what strengthens a hardened steel. It is for ranking only.
+
+    Solutes act in any phase. Carbon, less what tempering takes, and the elements that age a nickel steel
+    act only in the share that becomes martensite, which follows Koistinen and Marburger's law.
+    """
+    undercooling = np.maximum(545 - phase_indices(steels)["retained austenite"] - 20, 0.0)
+    kept: Floats | float = 0.6
+    if tempering := tempering_parameter(steels):
+        celsius = tempering["tempering parameter"] / _HOLLOMON_JAFFE - names.ZERO_CELSIUS  # for one hour
+        kept = np.clip((750 - celsius) / 600, 0.05, 1.0)
+    carbon = 1700 * kept * np.sqrt(weighted(steels, C=1, N=1))
+    ageing = weighted(steels, Ti=550, Al=550, Nb=280, Mo=195, W=100, Co=63)
+    ageing *= np.minimum(weighted(steels, Ni=1 / 18), 1)
+    return weighted(steels, Mn=32, Si=83, Mo=11, Cu=39) - np.expm1(-0.011 * undercooling) * (carbon + ageing)
+
+
 def creep_features(steels: Columns) -> dict[str, Floats]:
     """Derive what governs creep strength: solutes, fine carbonitrides, delta ferrite and recovery."""
     free_nitrogen = weighted(steels, N=1, Al=-_NITROGEN_PER_ALUMINIUM, Ti=-_NITROGEN_PER_TITANIUM)
