@@ -18,7 +18,6 @@ from steelflow.scale import Scale, to_scale
 from steelflow.tables.table import Schema
 from steelflow.tables.units import convert, dimension_of
 from steelflow.wording import ROWS_SHOWN, between
-from steelflow.wording import figure as figure_of
 
 _UNITS = {"temperature": ("°C", "°F", "K"), "stress": ("MPa", "ksi"), "time": ("h", "days", "years")}
 _FIRST = "equations:ms"
@@ -106,7 +105,7 @@ def _listed(question: Question, answer: pd.DataFrame) -> dict[str, Any]:
     columns = {
         "row": [str(at + 1) for at in first.index],
         **{header: own[header] for header in own.columns[:1]},
-        f"predicted ({question.unit})".removesuffix(" ()"): first["predicted"].map(figure_of),
+        f"predicted ({question.unit})".removesuffix(" ()"): first["predicted"],
         "95% interval": list(map(between, first["lower"], first["upper"])),
         "in domain": np.where(first["in_domain"], "yes", "NO"),
     }

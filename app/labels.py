@@ -50,7 +50,7 @@ def spelt(option: Option) -> str:
         return f"{label(option.setting)}: {value}" if value else label(option.setting)
     if option.setting == "units":
         return f"{column} is in {symbol_of(value)}" if value else f"the unit of {column}"
-    return f"{column} = {value}" if value else column
+    return column if option.value is None else f"{column} = {value or '…'}"
 
 
 def _named(part: object) -> str:

@@ -99,7 +99,7 @@ class Page:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"`(steelflow [^`]*)`", r"<code>\1</code>", escape(without_folders(text)))
+    return re.sub(r"`(steelflow [^`]*)`", r"<code>\1</code>", str(escape(without_folders(text))))
 
 
 def _sentence(text: object) -> str:

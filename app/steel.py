@@ -1,6 +1,6 @@
 """The fields that describe a steel: a grade, typed values, and a table."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from steelflow.app.form import Form
 from steelflow.app.page import Page
 from steelflow.app.uploads import given_table
 from steelflow.steel.grades import Grade, all_grades, grade_named
-from steelflow.steel.names import ALLOYING
+from steelflow.steel.names import ALLOYING, ELEMENTS
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.user_units import user_unit, user_values
 from steelflow.wording import figure
@@ -32,24 +32,28 @@ class SteelFields:
     elements: list[InputField]
     others: list[InputField]  # treatments, conditions and whatever else a model takes
     unmodelled: list[InputField]  # elements that may still put a steel out of domain
-    grades: tuple[Grade, ...]
+    grades: tuple[Grade, ...]  # to choose among
 
     @classmethod
-    def of(cls, page: Page, schemas: Iterable[Schema], supplied: Collection[str] = ()) -> "SteelFields":
-        grade = None
-        if "grade" in page.form:
-            with page.catching("grade"):
-                grade = grade_named(page.form["grade"])
+    def of(cls, page: Page, schemas: Sequence[Schema], supplied: Collection[str] = ()) -> "SteelFields":
         columns: dict[str, Column] = {}
         for schema in schemas:
             columns |= {c.name: c for c in schema.inputs if c.name not in (*columns, *supplied)}
         lacking = [Column(name, name, "element", "wt%") for name in ALLOYING if name not in columns]
+        # A fit to one grade takes no composition, so one brought from another question is left behind.
+        if is_one_grade := bool(schemas) and not any(c.role == "element" for c in columns.values()):
+            for name in ("grade", *(f"values.{element} (wt%)" for element in ELEMENTS)):
+                page.form.pop(name, None)
+        grade = None
+        if "grade" in page.form:
+            with page.catching("grade"):
+                grade = grade_named(page.form["grade"])
         return cls(
             grade,
             [_field(column, grade) for column in columns.values() if column.role == "element"],
             [_field(column, grade) for column in columns.values() if column.role != "element"],
             [_field(column, grade) for column in lacking],
-            all_grades(),
+            () if is_one_grade else all_grades(),
         )
 
 
