@@ -87,3 +87,14 @@ def test_documented_errors_are_the_measured_ones(public_data):
         assert equation.error.rows == len(errors)
         assert equation.error.mae == pytest.approx(errors.mean(), abs=0.05)
         assert equation.error.half_width == np.ceil(np.quantile(errors, 0.95))
+
+
+def test_no_equation_vouches_for_an_austenitic_stainless_steel():
+    from steelflow.api import predict
+
+    steels = pd.DataFrame(
+        {"C": [0.05, 0.1, 0.15], "Cr": [17, 17, 12.5], "Ni": [12, 1, 0.3], "Mn": [1.5, 9, 0.5]}
+    )
+    answer = predict("equations", steels)
+    assert answer["in_domain"].tolist() == answer["barbier_in_range"].tolist() == [False, False, True]
+    assert "stainless" in answer["note"][0] and answer["lower"][0] < -150

@@ -75,14 +75,14 @@ class EquationPredictor(BasePredictor):
         steels = all_inputs(query)
         chosen, quantiles = self._chosen(steels), np.empty((len(steels), len(probabilities)))
         tails = np.sign(probabilities - 0.5) * np.log(1 - np.abs(2 * probabilities - 1)) / np.log(1 - LEVEL)
+        covered = ~self.schema.property.excludes(steels, of_equations=True)
         for name, equation in self.equations.items():
             if (rows := chosen == name).any():
                 medians = to_scale(equation.predict(steels[rows]), self.schema.scale)
                 unmeasured = 0.0 if equation.is_definition else np.nan
                 error = equation.error or MeasuredError(0, unmeasured, unmeasured, unmeasured)
-                half_widths = np.where(
-                    equation.in_range(steels[rows]), error.half_width, error.half_width_outside
-                )
+                inside = equation.in_range(steels[rows]) & covered[rows]
+                half_widths = np.where(inside, error.half_width, error.half_width_outside)
                 errors = tails * np.where(medians > self.schema.least, half_widths, np.nan)[:, None]
                 quantiles[rows] = medians[:, None] + np.where(tails == 0, 0.0, errors)
         return quantiles
@@ -99,10 +99,10 @@ class EquationPredictor(BasePredictor):
                 notes[outside] = np.fromiter(
                     map(cache(partial(self._note, name)), equation.reasons(steels[outside])), object
                 )
-        excluded = self.schema.property.excludes(steels)
+        excluded = self.schema.property.excludes(steels, of_equations=True)
         if not self.only:
             notes[excluded] = ""  # the equation's record does not hold for such a steel
-        rules = self.schema.property.domain_rules
+        rules = self.schema.property.rules(of_equations=True)
         broken = [note_where(rule.applies(steels[excluded]), Note("domain", rule.reason)) for rule in rules]
         notes[excluded] = np.array(join_notes(notes[excluded], *broken), dtype=object)
         return in_range & ~excluded, notes.tolist()
@@ -137,7 +137,7 @@ class EquationPredictor(BasePredictor):
         if self.only:
             return {}
         steels, unit = all_inputs(query), output_unit or self.schema.target.unit
-        excluded = self.schema.property.excludes(steels)
+        excluded = self.schema.property.excludes(steels, of_equations=True)
         columns: dict[str, Any] = {"equation": self._chosen(steels)}
         for name, equation in self.equations.items():
             columns[name] = convert(equation.predict(steels), self.schema.property.unit or "", unit)

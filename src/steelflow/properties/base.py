@@ -190,6 +190,7 @@ class Property:
     master_curves: Mapping[str, str] = field(default_factory=dict)  # the titles of those fitted to a table
     margin: float | None = None  # mean absolute errors this close, on the modelling scale, are equivalent
     domain_rules: tuple[DomainRule, ...] = ()
+    equation_rules: tuple[DomainRule, ...] = ()  # for the equations alone; a table may cover such steels
     recipe: Recipe = GENERAL
     earlier_recipes: tuple[Recipe, ...] = ()  # that stored models may still name
 
@@ -220,11 +221,13 @@ class Property:
         in_range = [self.equations[name].in_range(steels) for name in ranked]
         return np.select(in_range, ranked, self.most_tested_equation)
 
-    def excludes(self, steels: pd.DataFrame) -> Bools:
-        """Return the steels to which any of the domain rules applies."""
-        return np.asarray(
-            np.any([np.zeros(len(steels)), *(rule.applies(steels) for rule in self.domain_rules)], 0)
-        )
+    def rules(self, *, of_equations: bool) -> tuple[DomainRule, ...]:
+        return (*self.domain_rules, *self.equation_rules) if of_equations else self.domain_rules
+
+    def excludes(self, steels: pd.DataFrame, *, of_equations: bool = False) -> Bools:
+        """Return the steels to which any of the rules applies."""
+        applying = [rule.applies(steels) for rule in self.rules(of_equations=of_equations)]
+        return np.asarray(np.any([np.zeros(len(steels)), *applying], 0))
 
     def possible_range(self, stated_unit: str) -> ValueRange:
         return self.separate_units.get(self.separate_unit(stated_unit), self.possible)

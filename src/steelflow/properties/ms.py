@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from steelflow.arrays import Floats
+from steelflow.arrays import Bools, Floats
 from steelflow.properties.base import (
     DomainRule,
     Doubt,
@@ -120,6 +120,17 @@ EQUATIONS = {
 }
 
 
+_STAINLESS_REASON = (
+    "Cr-Ni or Cr-Mn stainless steel: the equations' errors were not measured on such steels, "
+    "and they give an Ms to grades that stay austenitic"
+)
+
+
+def _stainless_with_austenite(X: pd.DataFrame) -> Bools:
+    """Return the stainless steels that hold much nickel, or the manganese that stands in for it."""
+    return (content(X, "Cr") >= 10.5) & (content(X, "Ni") + content(X, "Mn") / 2 >= 4)
+
+
 def _lean_steel_ms(X: pd.DataFrame) -> Floats:
     """Return Barbier's Ms for the lean steels, which follow it to tens of kelvin."""
     lean = (content(X, "C") < 0.7) & (total(X, *ELEMENTS) < 8) & ("Mn" in X)
@@ -147,6 +158,7 @@ PROPERTY = Property(
     below_possible="the equation falls below absolute zero, so cooling alone should form no martensite",
     margin=2.0,
     domain_rules=(DomainRule(carbide_rich, CARBIDE_REASON),),
+    equation_rules=(DomainRule(_stainless_with_austenite, _STAINLESS_REASON),),
     # Beyond their solubility Nb and B add nothing, and their slopes are too steep to extrapolate.
     recipe=Recipe("martensite", prior=("barbier", "van-bohemen"), ceilings={"Nb": 0.11, "B": 0.004}),
 )
