@@ -4,6 +4,11 @@ const main = document.querySelector("main");
 const offline = document.querySelector("#offline");
 let wanted = null; // the address to draw next
 let isFetching = false;
+let pause; // a figure is redrawn only once the typing pauses, or it would hold up the next answer
+
+function markStale(image) {
+  image.classList.toggle("stale", !image.complete || image.dataset.next !== image.getAttribute("src"));
+}
 
 // Make `old` like `fresh` in place, which keeps the focus, the cursor and which sections are open.
 function morph(old, fresh) {
@@ -12,7 +17,11 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.matches("img") && old.src !== fresh.src) old.dataset.stale = fresh.dataset.stale = "";
+  if (old.matches("img")) {
+    old.dataset.next = fresh.getAttribute("src");
+    old.alt = fresh.alt;
+    return markStale(old);
+  }
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -58,11 +67,13 @@ function changed(form) {
   const fields = new URLSearchParams([...new FormData(form)].filter(([, text]) => text.trim()));
   const address = `${form.getAttribute("action")}?${fields}`;
   main.ariaBusy = "true";
+  clearTimeout(pause);
   redraw(address);
   history.replaceState(null, "", address);
 }
 
 function settle() {
+  pause = setTimeout(() => main.querySelectorAll("img.stale").forEach((old) => (old.src = old.dataset.next)), 250);
   document.querySelector("#fault")?.closest("details")?.setAttribute("open", "");
   if (main.querySelector("[data-poll]")) setTimeout(() => redraw(location.href), 500);
 }
@@ -113,7 +124,7 @@ main.addEventListener("click", ({ target }) => {
   target.closest(".file").querySelector("[type=file]").focus();
   changed(target.form);
 });
-main.addEventListener("load", ({ target }) => delete target.dataset.stale, true);
+main.addEventListener("load", ({ target }) => target.dataset.next && markStale(target), true);
 
 settle();
 document.querySelector("#fault")?.focus();

@@ -86,6 +86,7 @@ def fits():
             unnamed,
             "all => all.filter(each => !each.labels.length && !each.ariaLabel).map(each => each.name)",
         )
+        expect(tab.locator("img.stale")).to_have_count(0)
         tab.wait_for_function("() => [...document.images].every(each => each.complete && each.naturalWidth)")
         for width in (420, 1280):
             tab.set_viewport_size({"width": width, "height": 900})

@@ -29,6 +29,7 @@ def test_ms_and_a_heat_treatment_need_no_table(app, new_tab, fits, workbook, wor
     expect(tab.locator(".value")).to_have_text("654 °F")
     assert workbook(tab)["predicted"][0] == pytest.approx(345.48 * 1.8 + 32)
     fits(tab, "ask-equations")
+    assert "°F" in tab.request.get(app.url + tab.locator("figure img").get_attribute("src")).text()
 
     tab.get_by_label("Mn", exact=True).fill("O.8")
     expect(tab.locator("fieldset:has([aria-invalid])")).to_contain_text("'O.8' is not a number")
