@@ -30,6 +30,7 @@ def test_the_command_registers_the_fit_that_its_document_gives(tmp_path, cli):
 
     again = api.assess(table, **asked, out=tmp_path / "again")
     assert (again.unchanged, again.version, again.report.read_text("utf-8")) == (True, 1, document)
+    assert api.assess(table, **asked, out=tmp_path / "again").unchanged  # over its own files
     assert len(again.checks.query("fit == 'auto'")) == 9
     client = store.connect()
     parent = client.get_run(again.run_id)

@@ -32,13 +32,21 @@ _HEADERS = {
     "sweep": rf"[^,]*,{_PREDICTION}",
     "quench": r"(.*,)?temperature,martensite,.*,ms_unit,in_domain,note(,km_rate)?",
     "explain": r"input,value,reference,contribution(,factor)?,unit,in_domain,note",
-    "compare": r"model,mae,.*,prediction_seconds,status|row,model,fold,observed,.*,upper50",
+    "compare": r"model,mae,.*,prediction_seconds,status(,error_unit)?"
+    r"|row,model,fold,observed,.*,upper50(,heat)?",
+    "assess": r"temperature,hours,strength,lower,upper,.*,fit|fit,check,passed,result,criterion",
+    "design": r".*,chance,in_domain,note(,nearest_tested,nearest_distance)?(,candidate)?",
     "learn": r"strategy,repeat,round,tests_added,.*,best",
     "reproduce": r"(Mean absolute error \(K\)|Score in hours),Published,.*(protocol|inputs|held out)"
     r"|model,fold,part,.*,(seed|rmse)|equation,rows,equation_mae,case,seed,model,mae"
     r"|seed,model,rival,outcome,.*,p_equivalence|strategy,repeat,round,tests_added,.*,pearson_unlogged",
 }
-_TITLES = {"compare": b"Predicting", "learn": b"Active learning of", "reproduce": b"Reproducing the"}
+_TITLES = {
+    "compare": b"Predicting",
+    "learn": b"Active learning of",
+    "reproduce": b"Reproducing the",
+    "assess": b"Creep rupture assessment:",
+}
 # Matplotlib's work without the date and name that it signs by default; a PNG also has 170 dots an inch.
 _FIGURES = {
     ".svg": rb'(?!.*(<dc:date>|inkscape)).*<g id="figure_1">',
