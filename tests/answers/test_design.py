@@ -10,6 +10,7 @@ from steelflow.answers.design.joint_model import JointModel
 from steelflow.answers.design.quantities import Predicted
 from steelflow.api import designing
 from steelflow.errors import InputError
+from steelflow.space.cost import Prices
 from steelflow.space.goals import MEDIAN
 
 RANGES = {"C": (0.1, 0.5), "Mn": (0.4, 1.6), "Cr": (0, 3), "Ni": (0, 4), "Mo": (0, 1), "V": (0, 0.3)}
@@ -205,6 +206,19 @@ def test_candidates_are_ranked_as_they_stand_at_the_users_prices(models, tests):
     assert found.proposals["cost"].tolist() == pytest.approx(allowed["Ni"].tolist())
     with pytest.raises(InputError, match="no price for V"):
         api.design(minimise="cost", candidates=steels, prices=prices.drop(index=5))
+
+
+def test_a_price_file_is_read_by_its_cells_and_loses_no_row(tmp_path):
+    def read(text):
+        (tmp_path / "prices.csv").write_text(text)
+        return Prices.read(tmp_path / "prices.csv").of_element
+
+    assert read("yield (%),price (EUR/kg),metal\n99,0.35,Fe\n95,15,Ni\n") == {"Fe": 0.35, "Ni": 15}
+    with pytest.raises(InputError, match="could be the price"):
+        read("metal,now,last year\nFe,0.3,0.35\nNi,12,15\n")
+    for cell in ("", "n/a", "about 0.35"):
+        with pytest.raises(InputError, match=r"row 2.*is not a price"):
+            read(f"element,price\nFe,{cell}\nNi,15\nMo,42\n")
 
 
 def test_categories_and_the_tables_own_units_come_back_as_they_went_in(formula, tmp_path):

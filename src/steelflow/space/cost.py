@@ -1,5 +1,6 @@
 """The cost of the elements in a steel, from a table of prices."""
 
+import re
 from dataclasses import dataclass
 from importlib.resources import as_file, files
 from typing import Self
@@ -13,10 +14,11 @@ from steelflow.messages import Note, Option
 from steelflow.steel.alloys import content
 from steelflow.steel.names import ELEMENTS
 from steelflow.tables.files import Source, read_sheet
-from steelflow.tables.headers import parse_header
+from steelflow.tables.headers import listed, parse_header
 from steelflow.tables.numbers import scan_numbers
 
 _FREE = ("C", "N", "P", "S", "O", "H")  # unless they are given a price
+_PRICE = r"price|cost|preis|prix|[$€£¥]|\b(usd|eur|gbp|cny)\b|价"
 ROUGH_PRICES = Note(
     "assumed",
     "The cost uses rough prices: 2013 averages from the US Geological Survey for Cr, Mn, Mo, Ni, Si, Ti, V "
@@ -34,15 +36,24 @@ class Prices:
 
     @classmethod
     def read(cls, source: Source | None) -> Self:
-        """Read elements from the first column and prices from the second, whose header may hold the unit."""
+        """Read a column of elements and one of prices, whose header may hold the unit."""
         if source is None:
             with as_file(files("steelflow.steel") / "prices.csv") as path:
                 return cls.read(path)
         sheet = read_sheet(source)
         if len(sheet.headers) < 2:
             raise InputError(f"{sheet.source} needs two columns: the element, then its price.")
-        element, price = sheet.headers[:2]
-        symbols = pd.Series([parse_header(text).meaning for text in sheet.text(element)])
+        meanings = sheet.cells.apply(
+            lambda column: [parse_header(c).meaning for c in sheet.text(column.name)]
+        )
+        element = meanings.isin(ELEMENTS).sum().idxmax()
+        others = [header for header in sheet.headers if header != element]
+        named = [header for header in others if re.search(_PRICE, header, re.I)] or others
+        if len(named) > 1:
+            raise InputError(
+                f"{sheet.source}: any of {listed(named)} could be the price. Head only one 'price'."
+            )
+        price, symbols = named[0], meanings[element]
         sheet.refuse(element, ~symbols.isin(ELEMENTS).to_numpy(), "is not an element. Write it like Mo.")
         sheet.refuse(element, symbols.duplicated().to_numpy(), "has a price already. Keep one.")
         values = scan_numbers(sheet, price).values

@@ -11,7 +11,7 @@ from steelflow.arrays import Bools, Ints
 from steelflow.errors import InputError
 from steelflow.messages import Note
 from steelflow.properties import PROPERTIES
-from steelflow.steel.names import UNITS
+from steelflow.steel.names import ELEMENTS, UNITS
 from steelflow.tables import vocabulary
 from steelflow.tables.grids import CellGrid
 from steelflow.tables.headers import parse_header
@@ -113,10 +113,20 @@ def _header_score(rows: list[list[str]], numbers: Bools, at: int) -> tuple[int, 
         return -(10**6), False
     if any(_TIME_STAMP.match(cell) for cell in rows[at]):  # a log's row, even if its readings are words
         return -(10**6), False
-    texts = [cell for cell, number in zip(rows[at], numbers[at], strict=True) if cell and not number]
+    texts = [
+        cell
+        for place, cell in enumerate(rows[at])
+        if cell and not numbers[at, place] and not _lists_elements(rows[at : at + 3], place)
+    ]
     texts = [cell for cell in texts if parse_header(cell).meaning or parse_cell(cell)[1] == Kind.TEXT]
     known = sum(bool(parse_header(cell).meaning) for cell in texts)
     return len(texts) + known - 2 * int(numbers[at].sum()), bool(numbers[at + 1 : at + 2].any())
+
+
+def _lists_elements(rows: list[list[str]], place: int) -> bool:
+    """Tell whether different elements stand one under another, as in a list of prices."""
+    symbols = {parse_header(row[place]).meaning for row in rows}
+    return len(symbols) == len(rows) > 1 and symbols <= {*ELEMENTS}
 
 
 def _is_units(row: list[str], header: list[str]) -> bool:
