@@ -13,9 +13,10 @@ from steelflow.flows.preamble import (
     starting,
 )
 from steelflow.flows.server import prefect_server
+from steelflow.flows.targets import PreparedTargets, prepare_targets
 from steelflow.listener import listener
 from steelflow.papers.reproduction import Paper, Protocol
-from steelflow.study import Study, build_settings, build_study, validated
+from steelflow.study import MultiTargetStudy, Study, build_comparison, build_settings, validated
 from steelflow.tables.files import Source
 from steelflow.tables.keywords import Reading
 from steelflow.tables.summary import headline, remarks, short_summary
@@ -145,9 +146,13 @@ def serve(
     schedule = cron_schedule(cron, timezone)
     check_count(workers)
     source = str(Path(study).resolve() if Path(study).exists() else study)
-    job = prepare_comparison(build_study(source), out)
+    given = build_comparison(source)
+    job = (
+        prepare_targets(given, out) if isinstance(given, MultiTargetStudy) else prepare_comparison(given, out)
+    )
     with store.reporting_faults():
-        store.check_distinct(_connect_patiently(), job.name)
+        for each in job.jobs if isinstance(job, PreparedTargets) else [job]:
+            store.check_distinct(_connect_patiently(), each.name)
     with prefect_server() as api:
         listener().message(
             f"Retraining {job.name} at {cron!r} ({schedule.timezone}). Its runs are at "

@@ -57,10 +57,12 @@ def compare(
         cluster: The address of a Dask scheduler to use instead.
         out: The folder for the report and tables. By default it is in the workspace.
     """
+    from steelflow.study import targets_in
+
     settings = (reading or TargetFlags()).settings()
     settings |= {"models": names(models), "trials": trials, "folds": folds, "seed": seed, "name": name}
     settings |= {"workers": workers, "cluster": cluster, "out": out, "force": force}
-    targets = settings.pop("target", [None])
+    targets = settings.pop("target", None) or targets_in(table) or [None]
     if len(targets) > 1:
         with narrating("Training"):
             several = api.compare_targets(table, targets, **settings)

@@ -21,10 +21,11 @@ from steelflow.evaluation.user_errors import ErrorScale
 from steelflow.flows import champion
 from steelflow.flows.preamble import REPORT, check_written, prepare_comparison
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow, tell
+from steelflow.flows.targets import TargetsResult, prepare_targets
 from steelflow.report.comparison import render
 from steelflow.report.leaderboard import short_leaderboard
 from steelflow.report.model_card import ModelCard
-from steelflow.study import Study, build_study
+from steelflow.study import MultiTargetStudy, Study, build_comparison
 from steelflow.tables.summary import short_summary
 from steelflow.tables.write import csv_bytes, csv_frame
 from steelflow.tasks.comparison import run_jobs
@@ -76,24 +77,29 @@ def _run_name() -> str:
 
 @flow(name="compare", flow_run_name=_run_name, **FLOW_SETTINGS)
 def compare(
-    study: Study | str,
+    study: Study | MultiTargetStudy | str,
     out: str | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     unattended: bool = True,
     force: bool = False,
-) -> ComparisonResult:
+) -> ComparisonResult | TargetsResult:
     """Tune and cross-validate every model on a table, and register the result.
 
     Args:
-        study: The table, its target and the settings; or the path of a STUDY.toml that holds them.
+        study: The table, its target or targets and the settings; or the path of a STUDY.toml that holds them.
         out: The folder for the report. By default it is in the workspace.
         workers: How many processes to use. By default one for each core.
         cluster: The address of a Dask scheduler to use instead.
         unattended: Fail if the table has lost its last rows, as a half-saved file has.
         force: Replace files in `out` that are not an earlier comparison's.
     """
-    study = build_study(study) if isinstance(study, str) else study
+    study = build_comparison(study) if isinstance(study, str) else study
+    if isinstance(study, MultiTargetStudy):
+        several = prepare_targets(study, out, force)
+        return several.joined(
+            [CompareJob(job, workers, cluster, force, unattended).in_this_flow() for job in several.jobs]
+        )
     return CompareJob(
         prepare_comparison(study, out, force), workers, cluster, force, unattended
     ).in_this_flow()

@@ -21,11 +21,11 @@ from pydantic import ValidationError
 from tzlocal import get_localzone_name
 
 from steelflow.errors import InputError
-from steelflow.flows.compare import UNCHANGED, compare
+from steelflow.flows.compare import UNCHANGED, ComparisonResult, compare
 from steelflow.flows.runs import ENDED, FLOW_SETTINGS
 from steelflow.listener import listener
 from steelflow.messages import Option
-from steelflow.study import Study
+from steelflow.study import MultiTargetStudy, Study
 from steelflow.wording import without_secrets
 from steelflow.workspace import working_in
 
@@ -57,7 +57,7 @@ def cron_schedule(cron: str, timezone: str | None) -> CronSchedule:
     name=compare.name, description=compare.description, flow_run_name=compare.flow_run_name, **FLOW_SETTINGS
 )
 def retrain(
-    study: Study | str,
+    study: Study | MultiTargetStudy | str,
     out: str | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -67,12 +67,20 @@ def retrain(
     """Run `compare`, and leave its outcome in the run's state, where the serving process can read it."""
     with working_in(workspace):
         outcome = compare.fn(study, out=out, workers=workers, cluster=cluster, unattended=unattended)
+    if isinstance(outcome, ComparisonResult):
+        return Completed(message=_outcome(outcome))
+    return Completed(
+        message=" ".join(f"{each.name}: {_outcome(each)}" for each in outcome.comparisons.values())
+    )
+
+
+def _outcome(outcome: ComparisonResult) -> str:
     if outcome.unchanged:
-        return Completed(message=UNCHANGED.format(outcome.version))
+        return UNCHANGED.format(outcome.version)
     role = "the champion" if outcome.is_champion else "not the champion"
     statuses = outcome.leaderboard[["model", "status"]].itertuples(index=False)
     failures = "".join(f" {model} {status}." for model, status in statuses if status.startswith("failed"))
-    return Completed(message=f"Version {outcome.version} is {role}. {outcome.decision}{failures}")
+    return f"Version {outcome.version} is {role}. {outcome.decision}{failures}"
 
 
 def serve_compare(name: str, schedule: CronSchedule, parameters: dict[str, Any]) -> None:

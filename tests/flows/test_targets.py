@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from steelflow.errors import InputError
+from steelflow.flows.schedule import retrain
+from steelflow.flows.server import prefect_server
 from steelflow.flows.targets import prepare_targets, studies_of
 from steelflow.study import MultiTargetStudy, build_comparison, build_study
 
@@ -72,6 +74,15 @@ def test_targets_are_compared_then_predicted_and_designed_for(table, cli, tmp_pa
     assert [len(first), len(second)] == pd.read_csv(table)[TARGETS].count().tolist()
     both = first.merge(second, on="row")
     assert len(both) > 10 and both["fold_x"].equals(both["fold_y"])
+
+    study = tmp_path / "study.toml"
+    study.write_text(
+        'table = "lab.csv"\ntarget = ["Alpha", "Beta"]\nmodels = ["linear"]\ntrials = 1\nfolds = 2'
+    )
+    assert "lab-alpha,lab-beta" in cli("compare", study, "--workers", 1, "--out", out).out
+    with prefect_server():
+        state = retrain(str(study), workers=1, return_state=True)
+    assert all(f"{name}: Nothing has changed" in state.message for name in ("lab-alpha", "lab-beta"))
 
     assert cli("predict", "lab-alpha,lab-beta", table, "--out", tmp_path / "both.csv").status == 0
     found = pd.read_csv(tmp_path / "both.csv")
