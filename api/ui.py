@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from steelflow.flows.server import api_address, pointed_at, server_starting
+from steelflow.flows.links import point_links_at
+from steelflow.flows.server import api_address, server_starting
 from steelflow.wording import without_secrets
 from steelflow.workspace import Workspace, working_in
 
@@ -24,13 +25,7 @@ def user_interfaces(port: int | None = None, *, workspace: Workspace = None) -> 
             stack.enter_context(server_starting())
             from steelflow.tracking.ui import mlflow_ui  # slow, so it is done while Prefect starts
 
-            mlflow, experiments = stack.enter_context(mlflow_ui(port, _correct_links))
+            mlflow, experiments = stack.enter_context(mlflow_ui(port))
+            point_links_at(mlflow)
             prefect = without_secrets(api_address()).removesuffix("/api")
         yield UserInterfaces(experiments, mlflow, prefect)
-
-
-def _correct_links(mlflow: str) -> None:
-    from steelflow.flows.links import point_links_at
-
-    with pointed_at(api_address()):
-        point_links_at(mlflow)

@@ -26,11 +26,11 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from steelflow.errors import SteelflowError
 from steelflow.flows.preamble import REPORT, Plan, Prepared, Settings, check_written, turn, write_files
-from steelflow.flows.server import pointed_at, prefect_server
+from steelflow.flows.server import prefect_server
 from steelflow.listener import listener
 from steelflow.tasks.runner import Runner
 from steelflow.tasks.work import prune_cache
-from steelflow.tasks.workers import MAX_WORKERS, ClusterWorkers, local_workers
+from steelflow.tasks.workers import MAX_WORKERS, ClusterWorkers, Workers, local_workers
 from steelflow.tracking.journal import RecordedRun, finished_run
 from steelflow.wording import without_secrets
 from steelflow.workspace import full_disk, home, identity, is_alive, lease, writing_stores
@@ -136,7 +136,11 @@ def running(workers: int | None, cluster: str | None = None) -> Iterator[Runner]
         with writing_stores():
             owner = stack.enter_context(lease(home() / "leases"))
         _claim(flow_run.id, owner)
-        pool = stack.enter_context(closing(ClusterWorkers(cluster)) if cluster else local_workers(workers))
+        pool: Workers
+        if cluster:
+            pool = stack.enter_context(closing(ClusterWorkers(cluster)))
+        else:
+            pool = stack.enter_context(local_workers(workers))
         runner = Runner(owner, pool)
         if (submitted := _submitted.get()) is not None:
             stack.callback(lambda: submitted.update({flow_run.id: runner.submitted}))
@@ -158,7 +162,7 @@ def link_to_mlflow(url: str) -> None:
 @contextmanager
 def connected(url: str) -> Iterator[None]:
     """Point this thread's flows at a server, and leave once it has their records."""
-    with pointed_at(url):
+    with settings.temporary_settings({settings.PREFECT_API_URL: url}):
         with (
             settings.temporary_settings({settings.PREFECT_CLIENT_MAX_RETRIES: 0}),
             get_client(sync_client=True) as client,

@@ -48,13 +48,6 @@ def prefect_server() -> Iterator[str]:
             yield url
 
 
-def pointed_at(url: str) -> AbstractContextManager[object]:
-    """Point this thread's Prefect clients at a server."""
-    from prefect import settings
-
-    return settings.temporary_settings({settings.PREFECT_API_URL: url})
-
-
 def api_address() -> str:
     """Return the API's address, once the server that is starting has one."""
     return os.environ.get("PREFECT_API_URL") or f"{_address(home() / 'prefect')}/api"

@@ -15,6 +15,7 @@ import psutil
 import pytest
 import requests
 
+from steelflow import api
 from steelflow.errors import InputError, SteelflowError
 from steelflow.flows import server
 from steelflow.study import Study, build_study, check_new_name
@@ -126,8 +127,11 @@ def test_the_ui_passes_over_a_taken_port_and_links_follow_it(empty_store, tmp_pa
         monkeypatch.setattr(paths, "UI_PORTS", [taken, free])
         origin = f"http://127.0.0.1:{free}"
         assert paths.link("experiments").startswith(origin)
-        with mlflow_ui() as (_, pages):
-            assert pages["Default"].startswith(origin)
+        with api.user_interfaces() as pages:
+            assert (pages.mlflow, pages.experiments["Default"].startswith(origin)) == (origin, True)
+            assert requests.get(f"{pages.prefect}/api/health", timeout=60).json() is True
+            misnamed = requests.get(f"{origin}/get-artifact", headers={"Host": "example.org"}, timeout=60)
+            assert misnamed.status_code == 403
             assert paths.link("experiments").startswith(origin)
             note = requests.get(f"{origin}/get-artifact", {"run_uuid": run, "path": "note.txt"}, timeout=60)
             assert note.text == "kept"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psutil
@@ -26,13 +26,8 @@ _UNUSED_FEATURES = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABL
 
 
 @contextmanager
-def mlflow_ui(
-    port: int | None = None, meanwhile: Callable[[str], None] = lambda origin: None
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield the UI's origin, and each experiment's page by name. A shared server has its own UI.
-
-    If the UI has to be started, `meanwhile` is called with its origin while it does.
-    """
+def mlflow_ui(port: int | None = None) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield the UI's origin, and each experiment's page by name. A shared server has its own UI."""
     with store.connected() as client:
         experiments = store.experiments(client)
 
@@ -46,12 +41,11 @@ def mlflow_ui(
     port = paths.free_ui_port() if port is None else port
     # This is what `mlflow server` would start, after loading all of it for itself first.
     command = ["uvicorn", "mlflow.server.fastapi_app:app"]
-    origin = f"http://{LOOPBACK}:{port}"
     with (
-        _serving(command, LOOPBACK, port, _app_settings(), lambda: meanwhile(origin)),
+        _serving(command, LOOPBACK, port, _app_settings()),
         lock(paths.ui_lock(port)),  # so that other commands link to this port
     ):
-        yield pages(origin)
+        yield pages(f"http://{LOOPBACK}:{port}")
 
 
 def _app_settings() -> dict[str, str]:
@@ -73,11 +67,7 @@ def mlflow_server(
 
 @contextmanager
 def _serving(
-    command: Sequence[str],
-    host: str,
-    port: int,
-    environment: Mapping[str, str],
-    meanwhile: Callable[[], None] = lambda: None,
+    command: Sequence[str], host: str, port: int, environment: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a module of Python's as a server, and yield the process once it answers."""
     try:
@@ -98,7 +88,6 @@ def _serving(
             stderr=output,
         )
     try:
-        meanwhile()
         deadline = time.monotonic() + STARTUP_SECONDS
         while not _answers(LOOPBACK if host == "0.0.0.0" else host, port):
             if process.poll() is not None or time.monotonic() > deadline:

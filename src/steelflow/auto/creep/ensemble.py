@@ -256,7 +256,8 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
         """Divide the rows by steel, since a steel's surfaces cost the same for one row as for many."""
         described = np.column_stack([heat_numbers(self.heats, heats, len(X)), self.inputs.matrix(X)])
         first, steel_of_row = unique_rows(described)
-        points, (kelvin, stress) = self.space and self.space.locate(X.iloc[first]), conditions_of(X)
+        points = self.space.locate(X.iloc[first]) if self.space else None
+        kelvin, stress = conditions_of(X)
         expect(_STEEL_GAIN * len(first))
 
         def surfaces(start: int, rows: Ints) -> Surfaces:
