@@ -16,7 +16,7 @@ from steelflow.tables.table import Column, Schema
 from steelflow.tables.units import convert
 from steelflow.tables.user_units import user_header, user_unit, user_values
 from steelflow.tables.write import check_output
-from steelflow.wording import decimals
+from steelflow.wording import decimals, figure
 
 ID, STATUS, REMARKS, WHY = "test id", "test status", "remarks", "why chosen"
 HOURS, STOP = "expected duration (h)", "planned stop (h)"
@@ -123,11 +123,11 @@ def show_value(name: str, value: float | str, schema: Schema) -> str:
     column = next((column for column in schema.inputs if column.name == name), None)
     if column is None or isinstance(value, str):
         return f"{column.header if column else 'heat'} {value}"
-    return f"{column.header} {float(user_values(column, value)):.7g}"
+    return f"{column.header} {figure(float(user_values(column, value)), digits=7)}"
 
 
 def show_result(result: float, schema: Schema, digits: int = 9) -> str:
-    return f"{float(f'{in_user_unit([result], schema)[0]:.{digits}g}'):,.9g} {schema.target.unit}".strip()
+    return figure(in_user_unit([result], schema)[0], schema.target.unit, digits)
 
 
 def show_outcome(campaign: Campaign, target: str, outcome: Outcome) -> str:
