@@ -52,9 +52,16 @@ def test_nothing_is_suggested_twice_even_if_cancelled_or_melted_otherwise(sugges
 
 
 def test_tests_under_way_push_the_next_batch_away(suggest):
-    start_campaign("simulated-ms", name="p91", space={"C": "0.1..1.5 step 0.01", "Mn": 1, "Ni": "0 or 8"})
-    first, second = (suggest(furnaces=1).sheet.iloc[0] for _ in range(2))
-    assert first["Ni"] != second["Ni"] or abs(first["C"] - second["C"]) > 0.2
+    gaps = {}
+    for status in ("running", "cancelled"):
+        start_campaign(
+            "simulated-ms", name=status, space={"C": "0.1..1.5 step 0.01", "Mn": 1, "Ni": "0 or 8"}
+        )
+        first = suggest(status, furnaces=1).sheet
+        record_results(status, first.assign(**{"test status": status}))
+        second = suggest(status, furnaces=1).sheet
+        gaps[status] = (second[["C", "Ni"]] - first[["C", "Ni"]]).abs().sum(axis=None)
+    assert gaps["cancelled"] < 0.015 and gaps["running"] > 10 * gaps["cancelled"]
 
 
 def test_a_sample_and_its_neighbours_give_nearly_the_batch_of_all_candidates(monkeypatch):
