@@ -18,7 +18,7 @@ from steelflow.tables.read import read_table
 from steelflow.tables.table import Schema
 
 SOFTENING = re.findall(
-    r"(?s)```python\n(.*?)```", (Path(__file__).parents[2] / "docs/properties.md").read_text()
+    r"(?s)```python.*?\n(.*?)```", (Path(__file__).parents[2] / "docs/properties.md").read_text()
 )[0]
 WEAR = """
 from steelflow.properties import *

@@ -137,7 +137,7 @@ class Team:
 def team(postgresql, prefect_url, tmp_path_factory, free_port, tensile_tests, empty_store, until):
     team = Team(tmp_path_factory.mktemp("team"), postgresql, free_port(), prefect_url)
     tensile_tests(30).to_csv(team.folder / "tensile.csv", index=False)
-    study = re.search(r"```toml\n(.*?)```", PAGE, re.S)[1]
+    study = re.search(r"```toml.*?\n(.*?)```", PAGE, re.S)[1]
     (team.folder / "study.toml").write_text(f'{study}models = ["linear"]\ntrials = 1\nfolds = 2\n')
     shutil.copytree(empty_store, team.folder / "laptop")
     try:
