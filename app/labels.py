@@ -7,6 +7,7 @@ from steelflow.tables.units import symbol_of
 _LABELS = {
     **ROLES,
     "above_tempering": "Allow tests above the tempering temperature",
+    "at": "Service conditions",
     "candidates": "Candidate steels",
     "chance": "Least chance",
     "constraints": "Constraints",

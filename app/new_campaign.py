@@ -21,6 +21,7 @@ def show(page: Page) -> Response:
         rows=[GoalRow(header, "", units.get(header, "")) for header in reading.targets(page.form)],
         formulas=goals.formula_rows(),
         named=goals.named(page.form),
+        is_creep=any(schema.property.is_duration for schema in schemas),
         has_heats=any(column.role == "heat" for schema in schemas for column in schema.columns),
     )
 
@@ -34,6 +35,7 @@ def start(page: Page) -> Response:
             reading.source(form),
             targets=reading.targets(form) or None,
             heats=form.items_of("heats") or None,
+            at=form.mapping("at"),
             space=form.mapping("space"),
             constraints=form.lines("constraints"),
             **settings,
