@@ -126,8 +126,8 @@ def studies_of(study: MultiTargetStudy) -> list[Study]:
         )
     shared = study.model_dump()
     return [
-        Study(
-            **shared
+        Study.model_validate(
+            shared
             | {"target": header, "name": name, "drop": (*study.drop, *(h for h in headers if h != header))}
         )
         for header, name in zip(headers, names, strict=True)

@@ -78,7 +78,8 @@ class Quantity(ABC):
         if self.domain is None:
             return quantiles
         factors = np.maximum(np.minimum(self.gaps(X), self.domain.radius) / self._usual_gap, 1) ** _GROWTH
-        return quantiles[:, [MEDIAN]] + factors[:, None] * (quantiles - quantiles[:, [MEDIAN]])
+        medians = quantiles[:, [MEDIAN]]
+        return np.asarray(medians + factors[:, None] * (quantiles - medians))
 
     @cached_property
     def _usual_gap(self) -> float:
