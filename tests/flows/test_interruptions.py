@@ -141,6 +141,21 @@ def test_a_worker_that_is_killed_while_idle_costs_no_task(until, tmp_path):
         assert worker_id() != first
 
 
+def test_a_forked_worker_is_kept_however_much_memory_it_takes(spawn):
+    script = """
+import os, time
+from steelflow.processes import own_process
+own_process()
+from steelflow.tasks.workers import local_workers
+with local_workers(1) as workers:
+    ask = lambda *call: workers._started[0].submit(*call).result()
+    first = ask(os.getpid)
+    ask(exec, "import sys, time; sys.kept = b'x' * 400_000_000; time.sleep(1.1)")
+    print(ask(os.getpid) == first)
+"""
+    assert spawn("python", "-c", script).communicate()[0] == "True\n"
+
+
 def test_two_commands_share_a_workspace_and_its_server(spawn, workspace):
     processes = [spawn(*COMMAND[:4], "--models=linear", "--workers=1", f"--name={name}") for name in "aab"]
     outputs = [process.communicate()[0] for process in processes]

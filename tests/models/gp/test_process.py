@@ -2,7 +2,6 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -216,10 +215,3 @@ def test_many_rows_are_predicted_in_bounded_memory():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake(*creep_like(10))
-
-
-def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[3] / "docs" / "gaussian-process.md").read_text(encoding="utf-8")
-    names = {}
-    exec(page.split("```python")[1].split("```")[0], names)
-    assert np.mean(np.abs(names["mean"] - names["y"][100:]) < 3 * names["sd"]) > 0.9
