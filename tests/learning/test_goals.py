@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from pymoo.indicators.hv import HV
 from scipy.stats import norm
 
 from steelflow.answers.design.quantities import by_equations
@@ -12,7 +13,7 @@ from steelflow.learning.attainment import Attainment
 from steelflow.learning.context import AcquisitionContext, GoalSearch
 from steelflow.learning.draws import Draws
 from steelflow.learning.formulas import formula_named
-from steelflow.learning.goal_seeking import _log_improvement, optimise
+from steelflow.learning.goal_seeking import Worth, _log_improvement, optimise
 from steelflow.learning.objective import Criterion, Objective
 from steelflow.learning.results import Results, Specimens
 from steelflow.learning.settings import Purpose
@@ -215,3 +216,14 @@ def test_a_goal_at_service_conditions_keeps_to_its_requirements(creep):
 
     limit = ce[chosen()].min() - 0.01
     assert ce[chosen(require=f"CE <= {limit}")[0]] <= limit
+
+
+@pytest.mark.parametrize("objectives", [2, 3])
+def test_the_mean_of_the_best_worth_is_in_proportion_to_the_hypervolume(objectives):
+    random = np.random.default_rng(0)
+    values = random.random((12, objectives))
+    objective = Objective(criteria=tuple(Criterion("", at, "max") for at in range(objectives)))
+    worth = Worth.spanning(objective, values, random)
+    best = np.maximum.accumulate(worth.of(values[:, None].repeat(len(worth.directions), axis=1))).mean(axis=1)
+    volumes = np.array([HV(ref_point=-worth.worst)(-values[: count + 1]) for count in range(12)])
+    np.testing.assert_allclose(best / best[-1], volumes / volumes[-1], atol=0.04)

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import erfcx, logsumexp, ndtr
 
-from steelflow.arrays import Floats, Ints
+from steelflow.arrays import Bools, Floats, Ints
 from steelflow.learning.context import AcquisitionContext, Batch, GoalSearch
 from steelflow.learning.draws import Draws
 from steelflow.learning.objective import Criterion, Objective
@@ -201,17 +201,23 @@ def _reason(worth: Worth, values: Floats, record: Floats) -> str:
     limited = any(np.isfinite(each.limits).any() for each in objective.wanted)
     if not objective.is_ranked:
         aim = "meeting the goal" if limited or len(objective.wanted) > 1 else "lying in the window"
-        return f"{worth.of(values).mean():.0%} chance of {aim}"
-    feasible = f"{objective.feasible(values).mean():.0%} chance of meeting the requirements"
+        return f"{_chance(worth.of(values))} of {aim}"
+    feasible = f"{_chance(objective.feasible(values))} of meeting the requirements"
     if limited and not record.any():
         return f"{feasible}, which no test has met yet"
     if len(worth.span) == 1:
-        better = f"{np.mean(worth.of(values) > record):.0%} chance of beating the best so far"
+        better = f"{_chance(worth.of(values) > record)} of beating the best so far"
     else:
         # One outcome extends the front if it beats the record in any direction.
         some = values[:: _DRAWS // 128, None].repeat(_DRAWS, axis=1)
-        better = f"{np.mean((worth.of(some) > record).any(axis=1)):.0%} chance of extending the Pareto front"
+        better = f"{_chance((worth.of(some) > record).any(axis=1))} of extending the Pareto front"
     return f"{better}; {feasible}" if limited else better
+
+
+def _chance(outcomes: Floats | Bools) -> str:
+    """Word the share of the draws. They are too few, and the model too rough, to show a certainty."""
+    share = outcomes.mean()
+    return f"{'<1%' if share < 0.01 else '>99%' if share > 0.99 else f'{share:.0%}'} chance"
 
 
 def _for_other_conditions(context: AcquisitionContext, search: GoalSearch) -> Batch:
