@@ -47,7 +47,8 @@ class Attainment:
         rows = rows[np.argsort(-self.utilities[rows, 0], kind="stable")]
         if not len(rows):
             return rows
-        return rows[np.sort(NonDominatedSorting().do(-self.utilities[rows], only_non_dominated_front=True))]
+        first: Ints = NonDominatedSorting().do(-self.utilities[rows], only_non_dominated_front=True)
+        return rows[np.sort(first)]
 
     def score(self, rows: Ints) -> float:
         """Return the hypervolume of these tests as a share of that of all: 0 with none feasible, 1 at best.

@@ -32,4 +32,4 @@ class Draws:
             self._variance = np.maximum(self._variance - column**2, 0.0)
             self._factor = np.vstack([self._factor, column])
             self._scores = self._random.permutation(self._scores)
-        return self._centres[test].copy()
+        return np.array(self._centres[test])

@@ -184,7 +184,7 @@ def _contenders(
     order, most = np.argsort(-hope, kind="stable"), max(_CONTENDERS, 2 * context.size)
     luck = hope[order] + context.random.gumbel(size=len(order))
     luck[: most // 2] = np.inf
-    return order[np.sort(np.argsort(-luck, kind="stable")[:most])]
+    return np.asarray(order[np.sort(np.argsort(-luck, kind="stable")[:most])])
 
 
 def _log_improvement(z: Floats) -> Floats:
@@ -192,7 +192,7 @@ def _log_improvement(z: Floats) -> Floats:
     low, high = np.minimum(z, 0.0), np.maximum(z, 0.0)
     share = np.where(low < -1e3, 1 / (1 + low**2), 1 + low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2)))
     above = np.log(np.exp(-(high**2) / 2) / np.sqrt(2 * np.pi) + high * ndtr(high))
-    return np.where(z < 0, np.log(share) - (low**2 + np.log(2 * np.pi)) / 2, above)
+    return np.asarray(np.where(z < 0, np.log(share) - (low**2 + np.log(2 * np.pi)) / 2, above))
 
 
 def _reason(worth: Worth, values: Floats, record: Floats) -> str:
@@ -210,7 +210,7 @@ def _reason(worth: Worth, values: Floats, record: Floats) -> str:
     else:
         # One outcome extends the front if it beats the record in any direction.
         some = values[:: _DRAWS // 128, None].repeat(_DRAWS, axis=1)
-        better = f"{_chance((worth.of(some) > record).any(axis=1))} of extending the Pareto front"
+        better = f"{_chance(np.any(worth.of(some) > record, axis=1))} of extending the Pareto front"
     return f"{better}; {feasible}" if limited else better
 
 
@@ -235,8 +235,8 @@ def _for_other_conditions(context: AcquisitionContext, search: GoalSearch) -> Ba
     chances = np.mean((worths == worths.max(axis=0)) & (worths > 0), axis=1)
     chances[0] += 1 / _DRAWS  # the most hopeful stands in if none meets the goal in any draw
     hopeful, costs = np.flatnonzero(chances), np.ones(len(context.candidates))
-    region = context.surrogate.points(steels.take(listed[hopeful]))
-    batch = integrated_variance_reduction(context, region, chances[hopeful], costs)
+    points = context.surrogate.points(steels.take(listed[hopeful]))
+    batch = integrated_variance_reduction(context, points, chances[hopeful], costs)
     return Batch(
         batch.rows, [f"{reason}: the steels that may best meet the goal" for reason in batch.reasons]
     )

@@ -16,7 +16,7 @@ from steelflow.messages import Option, Part, Remedy
 from steelflow.properties import PROPERTIES
 from steelflow.scale import to_scale
 from steelflow.space.cost import Prices
-from steelflow.space.goals import Goals, Requirement, split_requirement
+from steelflow.space.goals import DesignObjective, Goals, Requirement, split_requirement
 from steelflow.space.ranges import base_unit, bounds, find_input, is_range
 from steelflow.steel import names
 from steelflow.study import Name, Study, validated
@@ -141,7 +141,8 @@ class Purpose(BaseModel):
             criteria[header] = Criterion(
                 header, 0, self._goal(schemas[0]), wording=wording.format(header, self.goal)
             )
-        for wish in (*goals.objectives, *goals.requirements):
+        wishes: list[DesignObjective | Requirement] = [*goals.objectives, *goals.requirements]
+        for wish in wishes:
             blank = found[wish.name][0]
             old = criteria.get(blank.name, blank)
             schema = None if old.target is None else schemas[old.target]
