@@ -15,6 +15,7 @@ from steelflow.answers import post_assessment as checks
 from steelflow.answers.assessment import AssessmentStudy, CandidateVerdict, judge, plan_assessment
 from steelflow.answers.candidates import candidates, fit_candidates
 from steelflow.answers.post_assessment import ALL, CULLED, STOPPED, THINNED, BackTest, Check
+from steelflow.data.simulated import simulated_creep
 from steelflow.errors import InputError
 from steelflow.models.base import Model
 from steelflow.models.scatter_band import ScatterBand
@@ -269,8 +270,15 @@ def test_the_document_holds_what_a_reviewer_needs(sound):
     assert all(criterion in text for criterion in checks.CRITERIA.values())
     assert all(each.title in text for each in sound.verdicts)
     assert all(part in text for part in ("c0ffee", "1 test shorter than 10 h: line 109", "The tensile data"))
-    assert "run-out" in page.figures["isotherms-1.svg"].decode()
-    assert "Heat, weakest first" in page.figures["residuals.svg"].decode()
+    assert "run-out" in page.figures["isotherms.svg"].decode()
+    assert "Heat, weakest first" in page.figures["residuals-2.svg"].decode()
+    assert page.html.count("<figure") == page.html.count('<figure class="half"')  # each fits a phone
+
+
+def test_heats_without_ids_go_by_their_steel_and_line(sound):
+    page = render(replace(sound, plan=planned(simulated_creep().drop(columns="Heat"))), "tests")
+    assert re.search(r">0\.\d+C-[\d.]+Cr-\S+ \(line 11\)<", page.html)
+    assert ">line 11<" in page.figures["residuals-2.svg"].decode()
 
 
 def test_tables_that_cannot_be_assessed_are_refused(steels):

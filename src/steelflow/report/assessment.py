@@ -12,10 +12,11 @@ from steelflow.answers.assessment import RULE, Assessment, CandidateVerdict
 from steelflow.answers.post_assessment import CRITERIA, celsius
 from steelflow.answers.predictor import LEVEL, central
 from steelflow.arrays import Bools
+from steelflow.evaluation.heat_errors import heat_names
 from steelflow.fingerprint import code_digest
 from steelflow.messages import notes_in
 from steelflow.models.scatter_band import stress_errors
-from steelflow.report.assessment_charts import isotherm_charts, residual_chart
+from steelflow.report.assessment_charts import isotherm_charts, residual_charts
 from steelflow.report.assessment_equation import equation
 from steelflow.report.page import Block, Bullets, Callout, Cell, Grid, Page, Section, build_page
 from steelflow.sample import Sample
@@ -43,7 +44,7 @@ def render(assessment: Assessment, name: str) -> Page:
         _checks(assessment.featured),
         equation(assessment),
         Section("Isotherms", [*nearest, *isotherm_charts(assessment)]),
-        Section("Residuals", [residual_chart(assessment), _furthest(assessment)]),
+        Section("Residuals", [*residual_charts(assessment), _furthest(assessment)]),
         Section("Left out or assumed", [Bullets(assessment.assumptions), *_tensile(assessment)]),
         _record(assessment, name),
         _appendix(assessment),
@@ -136,14 +137,13 @@ def _by_heat(assessment: Assessment) -> Grid:
     broken = tests.take(~tests.runout)
     offsets = pd.Series(stress_errors(assessment.curve, broken.X, broken.y)).groupby(broken.heats).mean()
     heats = pd.Series(tests.heats).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    rows = []
+    rows, names = [], heat_names(assessment.plan.table)
     for heat in heats.index[:_MOST_HEATS]:
         own = tests.heats == heat
         spans = _span((tests.X[TEMPERATURE][own] - ZERO_CELSIUS).round()), _span(tests.X[STRESS][own])
         offset = f"{10 ** offsets[heat] - 1:+z.0%}" if heat in offsets else NO_VALUE
-        rows.append(
-            [heat, str(lines[own].min()), _count(tests, own), *spans, _span(10 ** tests.y[own]), offset]
-        )
+        name, first = str(names[own][0]), str(lines[own].min())
+        rows.append([name, first, _count(tests, own), *spans, _span(10 ** tests.y[own]), offset])
     units = [Cell("Temperature", "°C"), Cell("Stress", "MPa"), Cell("Duration", "h")]
     some = f" These are {len(rows)} of the {len(heats):,} heats." if len(rows) < len(heats) else ""
     caption = f"The offset is that of the heat's ruptures from the median curve, in stress.{some}"
@@ -206,12 +206,12 @@ def _checks(verdict: CandidateVerdict) -> Section:
 
 def _furthest(assessment: Assessment) -> Grid:
     tests, lines = assessment.plan.tests, assessment.plan.table.lines
-    predicted = assessment.curve.predict(tests.X)
+    names, predicted = heat_names(assessment.plan.table), assessment.curve.predict(tests.X)
     residuals = np.where(tests.runout, 0, tests.y - predicted)
     scores = residuals / np.sqrt(np.mean(residuals[~tests.runout] ** 2))
     rows = [
         [
-            str(tests.heats[at]),
+            str(names[at]),
             str(lines[at]),
             celsius(tests.X[TEMPERATURE][at]),
             *map(figure, (tests.X[STRESS][at], 10 ** tests.y[at], 10 ** predicted[at])),

@@ -1,6 +1,6 @@
 """The figures of a creep assessment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,15 +14,17 @@ from steelflow.answers.assessment import Assessment
 from steelflow.answers.post_assessment import celsius, settings
 from steelflow.answers.predictor import LEVEL, central
 from steelflow.arrays import Floats
+from steelflow.evaluation.heat_errors import has_heat_id
 from steelflow.models.scatter_band import log_lives
 from steelflow.report import style
 from steelflow.report.style import Chart
 from steelflow.steel.names import STRESS, TEMPERATURE, ZERO_CELSIUS
+from steelflow.tables.table import Table
 
-_ACROSS, _PANELS = 3, 9  # of one figure, which must fit on a page
+_SHAPE = 2, 1  # panels down and across a figure; two figures fill the width of a page
 _LEAST_TESTS = 3  # for a temperature to have a panel
 _SAME_KELVIN = 1
-_MOST_NAMED = 60  # heats
+_MOST_NAMED = 35  # heats
 
 
 def isotherm_charts(assessment: Assessment) -> Iterator[Chart]:
@@ -32,21 +34,17 @@ def isotherm_charts(assessment: Assessment) -> Iterator[Chart]:
         f"{assessment.featured.title}, at each temperature with {_LEAST_TESTS} or more tests. A test at a "
         "nearby temperature is moved along the time axis by the fit's own difference in life."
     )
-    for number, start in enumerate(range(0, len(kelvin), _PANELS), 1):
-        some = kelvin[start : start + _PANELS]
-        size = (10.0, 0.5 + 3.2 * -(-len(some) // _ACROSS))
-        yield Chart(f"isotherms-{number}", caption, partial(_draw_isotherms, assessment, some), size)
+    return style.panel_charts("isotherms", caption, partial(_draw_isotherms, assessment), kelvin, _SHAPE, 2.7)
 
 
-def _draw_isotherms(assessment: Assessment, temperatures: list[float], figure: Figure) -> None:
-    rows = -(-len(temperatures) // _ACROSS)
+def _draw_isotherms(assessment: Assessment, temperatures: Sequence[float], figure: Figure) -> None:
     legend: dict[str, Artist] = {}
     for place, kelvin in enumerate(temperatures, 1):
-        axes = figure.add_subplot(rows, _ACROSS if rows > 1 else len(temperatures), place)
+        axes = figure.add_subplot(len(temperatures), 1, place)
         _isotherm(axes, assessment, kelvin)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend))
+    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)
 
 
 def _isotherm(axes: Axes, assessment: Assessment, kelvin: float) -> None:
@@ -79,7 +77,7 @@ def _isotherm(axes: Axes, assessment: Assessment, kelvin: float) -> None:
     axes.set(title=title, xlabel="Time (h)", ylabel="Stress (MPa)")
 
 
-def residual_chart(assessment: Assessment) -> Chart:
+def residual_charts(assessment: Assessment) -> Iterator[Chart]:
     tests = assessment.plan.tests
     predicted = assessment.curve.predict(tests.X)
     residuals = tests.y - predicted
@@ -92,23 +90,37 @@ def residual_chart(assessment: Assessment) -> Chart:
             axes, x[broken], residuals[broken], "o", style.INK, "rupture", style.dot_size(len(x)) * 0.8
         )
         style.scatter(axes, x[~broken], residuals[~broken], "^", style.ORANGE, "run-out (at least this)", 4.5)
-        axes.set(xlabel=label)
+        axes.set(xlabel=label, ylabel="Residual (log10 h)")
         if log:
             style.use_log_scale(axes, "x", x.min() / 1.2, x.max() * 1.2)
 
-    def draw(figure: Figure) -> None:
-        axes = figure.subplot_mosaic("abc;hhh", sharey=True)
-        panel(axes["a"], tests.X[STRESS].to_numpy(), "Stress (MPa)", log=True)
-        panel(axes["b"], tests.X[TEMPERATURE].to_numpy() - ZERO_CELSIUS, "Temperature (°C)")
-        panel(axes["c"], 10**predicted, "Predicted time (h)", log=True)
-        panel(axes["h"], means.index.get_indexer(tests.heats), "Heat, weakest first")
-        figure.supylabel("Residual (log10 h)", size="medium")
-        names = [style.shortened(name, 14) for name in means.index] if len(means) <= _MOST_NAMED else []
-        axes["h"].set_xticks(range(len(names)), names, rotation=90 if len(names) > 8 else 0, size="small")
-        figure.legend(*axes["h"].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    def by_heat(axes: Axes) -> None:
+        panel(axes, means.index.get_indexer(tests.heats), "Heat, weakest first")
+        names = _tick_labels(assessment.plan.table, means.index) if len(means) <= _MOST_NAMED else []
+        axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 3 else 0, size="small")
 
+    def draw(panels: Sequence[Callable[[Axes], None]], figure: Figure) -> None:
+        for each, axes in zip(panels, figure.subplots(len(panels)), strict=True):
+            each(axes)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+
+    panels: list[Callable[[Axes], None]] = [
+        partial(panel, x=tests.X[STRESS].to_numpy(), label="Stress (MPa)", log=True),
+        partial(panel, x=tests.X[TEMPERATURE].to_numpy() - ZERO_CELSIUS, label="Temperature (°C)"),
+        partial(panel, x=10**predicted, label="Predicted time (h)", log=True),
+        by_heat,
+    ]
     caption = (
         "Observed less predicted log10 hours, about the grade's median curve. A point below the line broke "
         "early. Time is as predicted, since even a true curve's residuals rise with the observed time."
     )
-    return Chart("residuals", caption, draw, (10.0, 6.0))
+    return style.panel_charts("residuals", caption, draw, panels, _SHAPE, 2.5)
+
+
+def _tick_labels(table: Table, heats: pd.Index) -> list[str]:
+    """Label each heat by its id or, if it has none, by its first line."""
+    first = np.array([np.argmax(table.sample.heats == heat) for heat in heats])
+    return [
+        style.shortened(heat, 14) if has_id else f"line {line}"
+        for heat, has_id, line in zip(heats, has_heat_id(table, first), table.lines[first], strict=True)
+    ]
