@@ -9,7 +9,7 @@ from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
 from steelflow.answers.assessment import Assessment, AssessmentPlan, AssessmentStudy, judge
-from steelflow.answers.candidates import Fit, candidates, fit_candidates
+from steelflow.answers.candidates import Fit, candidates, timed_fits
 from steelflow.answers.design_stress import DesignRules
 from steelflow.answers.post_assessment import subsets
 from steelflow.display import Displayed, Outline
@@ -107,7 +107,7 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
             link_to_mlflow(runs.url)
             log = get_run_logger()
             log.info("%s", " ".join(headline(job.table)))
-            assessment = run_assessment(runner, job.plan)
+            assessment, seconds = run_assessment(runner, job.plan)
             for each in assessment.verdicts:
                 log.info(
                     "%s %s.", each.title, f"fails: {', '.join(each.failed)}" if each.failed else "passes"
@@ -119,7 +119,7 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
             unwritten = write_files(job.folder, job.files, files)  # first, to outlive a fault of MLflow's
             verdict = "\n".join([assessment.conclusion, *assessment.advice])
             runs.conclude(files, page.figures, verdict)
-            log_assessment(runs, assessment)
+            log_assessment(runs, assessment, seconds)
             if assessment.recommended:
                 card = ModelCard(
                     assessment.predictor.schema,
@@ -145,16 +145,22 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
         return AssessmentResult(*record, job.name, version, conclusion, advice, *tables, job.plan.rules)
 
 
-def run_assessment(runner: Runner, plan: AssessmentPlan) -> Assessment:
-    """Fit the candidates to each subset of the tests, in one task for `auto` and one for the equations."""
+def run_assessment(runner: Runner, plan: AssessmentPlan) -> tuple[Assessment, dict[str, float]]:
+    """Fit the candidates to each subset of the tests, in one task for `auto` and one for the equations.
+
+    Return the assessment, and the seconds that all of each candidate's fits took.
+    """
     tensile = astuple(plan.rules.tensile) if plan.rules.tensile else None
     equations = [name for name in candidates(plan.tests, plan.rules.tensile) if name != AUTO]
     works = {
-        Work(f"{title}, {subset}", fit_candidates, (names, tests, tensile), cost): subset
+        Work(f"{title}, {subset}", timed_fits, (names, tests, tensile), cost): subset
         for subset, tests in subsets(plan.tests).items()
         for title, names, cost in ((AUTO, [AUTO], 5), ("equations", equations, 1))
     }
     fits: dict[str, dict[str, Fit]] = {subset: {} for subset in works.values()}
+    seconds = dict.fromkeys([AUTO, *equations], 0.0)
     for subset, some in zip(works.values(), runner.results(list(works)), strict=True):
-        fits[subset] |= some
-    return judge(plan, fits)
+        for name, (fit, took) in some.items():
+            fits[subset][name] = fit
+            seconds[name] += took
+    return judge(plan, fits), seconds

@@ -1,6 +1,6 @@
 """A creep assessment in MLflow: a study run, a run for each candidate, and the recommended model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from steelflow import storage
@@ -25,13 +25,13 @@ def assessment_journal(
         yield runs
 
 
-def log_assessment(runs: Journal, assessment: Assessment) -> None:
+def log_assessment(runs: Journal, assessment: Assessment, seconds: Mapping[str, float]) -> None:
     for each in assessment.verdicts:
-        metrics: dict[str, float] = {"checks_failed": len(each.failed)}
+        metrics = {"checks_failed": len(each.failed), "seconds": seconds[each.name]}
         if each.back_test:
             metrics |= {"back_test_error": each.back_test.error, "back_test_excess": each.back_test.excess}
         tags = {"model": each.name, "failed": ", ".join(each.failed), views.NOTE: _link(runs)}
-        runs.record((each.name,), "model", metrics=metrics, tags=tags)
+        runs.record((each.name,), "model", metrics=metrics, tags=tags, seconds=seconds[each.name])
     passed = sum(not each.failed for each in assessment.verdicts)
     chosen = assessment.recommended.name if assessment.recommended else "none"
     note = "\n\n".join([_link(runs), *map(as_markdown, [assessment.conclusion, *assessment.advice])])

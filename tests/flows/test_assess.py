@@ -37,5 +37,10 @@ def test_the_command_registers_the_fit_that_its_document_gives(tmp_path, cli):
     assert parent.data.tags["recommended"] == written["fit"][0]
     runs = store.find_runs(client, [parent.info.experiment_id], "tags.level = 'model'")
     assert {run.data.tags["model"] for run in runs} == set(again.checks["fit"])
+    seconds = {run.data.tags["model"]: run.data.metrics["seconds"] for run in runs}
+    assert seconds["auto"] > 3 * seconds["larson-miller-1"] > 0
+    assert_allclose(
+        [(run.info.end_time - run.info.start_time) / 1000 for run in runs], [*seconds.values()], atol=2e-3
+    )
     with pytest.raises(InputError, match="made by `steelflow assess`"):
         api.compare(table, name="pipe-assessed", models=["linear"])

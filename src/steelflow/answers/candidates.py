@@ -1,5 +1,6 @@
 """The fits among which a creep assessment chooses."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,6 +69,18 @@ def fit_candidates(names: Sequence[str], tests: Sample, tensile: tuple[Floats, .
         except InputError as error:
             fits[name] = str(error)
     return fits
+
+
+def timed_fits(
+    names: Sequence[str], tests: Sample, tensile: tuple[Floats, ...] | None
+) -> dict[str, tuple[Fit, float]]:
+    """Return each named candidate's fit, and the seconds that it took."""
+    timed = {}
+    for name in names:
+        started = time.perf_counter()
+        fit = fit_candidates([name], tests, tensile)[name]
+        timed[name] = fit, time.perf_counter() - started
+    return timed
 
 
 def _given(kelvin: Floats, mpa: Floats) -> tuple[Floats, Floats]:
