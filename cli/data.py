@@ -89,13 +89,14 @@ def check(table: str, /, *, flags: TableFlags | None = None, out: Path | None = 
 def _show_repeats(repeats: "tuple[Repeat, ...]", title: str, meaning: str, unit: str) -> None:
     from steelflow.tables.sheet import name_rows
     from steelflow.tables.summary import counted
+    from steelflow.wording import figure
 
     if not repeats:
         say(f"{title}: none.")
         return
     say(f"{title}: {counted(len(repeats), 'set')} of rows with {meaning}. They are kept.")
     for repeat in repeats[:REPEATS_SHOWN]:
-        low, high = repeat.results.min(), repeat.results.max()
-        say(f"  {name_rows(repeat.lines)}: {low:g}{f' to {high:g}' if high > low else ''} {unit}".rstrip())
+        ends = dict.fromkeys(figure(end, digits=6) for end in (repeat.results.min(), repeat.results.max()))
+        say(f"  {name_rows(repeat.lines)}: {' to '.join(ends)} {unit}".rstrip())
     if len(repeats) > REPEATS_SHOWN:
         say(f"  and {len(repeats) - REPEATS_SHOWN:,} more")

@@ -52,3 +52,9 @@ def test_the_written_study_reads_the_table_the_same_way(steels, tmp_path):
         file.write("folds = 3\n")
     assert main(command) == 2
     assert build_study(study).folds == 3
+
+
+def test_repeats_are_written_without_an_exponent(cli, tmp_path):
+    table = pd.DataFrame([{"C": n / 20, "Mn": 1 + n % 3, "Wear (mm/h)": n / 1e5} for n in range(1, 13)])
+    table.iloc[[*range(12), 4]].to_csv(tmp_path / "wear.csv", index=False)
+    assert "rows 6, 14: 0.00005 mm/h" in cli("data", "check", tmp_path / "wear.csv", "--target", "wear").out

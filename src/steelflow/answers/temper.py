@@ -16,6 +16,7 @@ from steelflow.messages import Note, Option, one_note
 from steelflow.steel.names import TEMPERING_TEMPERATURE, TEMPERING_TIME, ZERO_CELSIUS
 from steelflow.tables.table import Query, Schema
 from steelflow.tables.units import convert
+from steelflow.wording import figure
 
 TEMPERING = (TEMPERING_TEMPERATURE, TEMPERING_TIME)
 USUAL_HOURS = 1.0
@@ -83,8 +84,8 @@ class TemperingCurve:
             )
             raise InputError(
                 f"No tested temperature gives {wanted:g} {unit} in {self.hours:g} h. From "
-                f"{self.celsius[0]:.0f} to {self.celsius[-1]:.0f} °C the model gives {median.min():.3g} to "
-                f"{median.max():.3g} {unit}.{doubt}"
+                f"{self.celsius[0]:.0f} to {self.celsius[-1]:.0f} °C the model gives "
+                f"{figure(median.min())} to {figure(median.max(), unit)}.{doubt}"
             )
         outside = self.celsius[(wanted < lower) | (wanted > upper)]
         starts = np.array([outside[outside < root].max(initial=-np.inf) for root in roots])

@@ -13,6 +13,7 @@ from steelflow.steel import names
 from steelflow.tables.numbers import Kind, Numbers, read_numbers
 from steelflow.tables.sheet import Sheet
 from steelflow.tables.units import convert, dimension_of
+from steelflow.wording import figure
 
 MELTING_POINT = 1811.0  # of iron, K
 ROOM_TEMPERATURE = "23 °C"
@@ -75,7 +76,7 @@ def implausible_unit(
     """Return the error for a column with no unit whose values do not suit the one that is usually assumed."""
     return InputError(
         sheet.where(header),
-        f" has no unit, and {np.nanmin(values):g} to {np.nanmax(values):g} is unlikely in {assumed}. Add ",
+        f" has no unit, and {_span(values)} is unlikely in {assumed}. Add ",
         joined(" or ", (Remedy("units", unit, header) for unit in (*others, assumed))),
         ".",
     )
@@ -97,7 +98,7 @@ def unknown_temperature(sheet: Sheet, header: str, values: Floats, meaning: str)
     flags = joined(
         " or ", (Remedy("units", unit, header) for unit in (likely if len(likely) == 1 else ("C", "K")))
     )
-    span = f" Its values run from {known.min():g} to {known.max():g}" if len(known) else " It is empty"
+    span = f" Its values run from {_span(known)}" if len(known) else " It is empty"
     hint = (
         f", which suggests {'kelvin' if likely == ['K'] else '°C'}. If so, add"
         if len(likely) == 1
@@ -106,3 +107,7 @@ def unknown_temperature(sheet: Sheet, header: str, values: Floats, meaning: str)
     return InputError(
         sheet.where(header), f" has no unit, and could be in °C, K or °F.{span}{hint} ", flags, "."
     )
+
+
+def _span(values: Floats) -> str:
+    return f"{figure(np.nanmin(values), digits=6)} to {figure(np.nanmax(values), digits=6)}"
