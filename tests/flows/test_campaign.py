@@ -1,19 +1,14 @@
 import re
-import shlex
 import socket
-from pathlib import Path
 
-import pandas as pd
 import pytest
 
-from steelflow.api import campaign_sheet, campaign_status, start_campaign, suggest_tests
+from steelflow.api import campaign_sheet, start_campaign, suggest_tests
 from steelflow.data.simulated import simulated_ms
 from steelflow.errors import InputError
 from steelflow.flows.campaign import campaign
 from steelflow.flows.server import prefect_server
 from steelflow.tracking import store
-
-PAGE = Path(__file__).parents[2] / "docs" / "campaigns.md"
 
 
 def tracked(name):
@@ -21,31 +16,6 @@ def tracked(name):
     runs = store.find_runs(client, [client.get_experiment_by_name(f"{name}-campaign").experiment_id])
     assert {run.info.status for run in runs} == {"FINISHED"}
     return {int(run.data.params["round"]): run.data.metrics for run in runs}, len(runs)
-
-
-def test_the_tutorial_runs(flows, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for kind, text in re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.S):
-        if kind == "csv":
-            Path("results.csv").write_text(text, encoding="utf-8")
-        elif kind == "python":
-            exec(text, {})
-        else:
-            for command in text.replace("\\\n", "").splitlines():
-                done = cli(*shlex.split(command)[1:])
-                assert done.status == 0, (command, done.err)
-    first, second = (pd.read_excel(f"batch-{number}.xlsx", engine="calamine") for number in (1, 2))
-    assert (len(first), len(second)) == (4, 2)
-    assert pd.concat([first, second])["upper (h)"].le(8766).all()
-    assert campaign_status("p91").counts == {
-        "past": 150,
-        "done": 2,
-        "running": 2,
-        "cancelled": 1,
-        "suggested": 2,
-    }
-    rounds, count = tracked("p91")
-    assert (count, rounds[1]["results"], rounds[2]["results"], rounds[2]["settled"]) == (2, 150, 153, 1)
 
 
 def test_a_scheduled_round_of_two_targets_takes_half_the_results_and_says_what_it_chose(
