@@ -89,7 +89,7 @@ def hours_saved(label, table, options, budgets, levels=()):
     errors = {strategy: by_round(even, strategy, "rmse_long") for strategy in budgets}
     errors["per-hour"] = errors["per-hour"].iloc[: ours + 1]
     for strategy, own in errors.items():
-        for at in (ours // 2, ours):
+        for at in (ours // 3, 2 * ours // 3):
             tests, stopped = (mean_curve(even, strategy, name)[at] for name in ("tests_added", "stopped"))
             value = f"{resampled(itemgetter(at), own)}; {tests:.0f}, {stopped:.0f}"
             yield row(
@@ -110,7 +110,7 @@ def hours_saved(label, table, options, budgets, levels=()):
 
 
 def hours(options):
-    budgets = {"random": 2.5e6, "kmeans-variance": 2.5e6, "per-hour": 1e6}
+    budgets = {"random": 2.5e6, "kmeans-variance": 2.5e6, "per-hour": 1.5e6}
     yield from hours_saved("creep-map", load_table("creep-map", ReadOptions()), options, budgets, (0.2, 0.18))
 
 

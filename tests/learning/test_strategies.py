@@ -61,6 +61,18 @@ def test_the_greedy_batch_is_that_of_refitting_scikit_learn_for_every_candidate(
     assert f"{100 * share:.2g}%" in batch.reasons[0]
 
 
+def test_a_test_chosen_for_others_gets_no_credit_for_its_own_variance(creep):
+    context = ask(creep, size=1)
+    heavy = context.forecast.epistemic.argmax()
+    weights = np.where(np.arange(150) == POOL[heavy], 1e3, 1.0)
+    squares = context.surrogate.covariance_with(context.candidates)(context.region) ** 2
+    squares[POOL, np.arange(len(POOL))] = 0
+    arguments = context, context.region, weights, np.ones(len(POOL))
+    assert variance_reduction.integrated_variance_reduction(*arguments).rows == [heavy]
+    batch = variance_reduction.integrated_variance_reduction(*arguments, for_others=True)
+    assert heavy != batch.rows[0] == np.argmax(weights @ squares / context.forecast.sd**2)
+
+
 def test_a_shortlist_loses_little_of_the_information(creep, monkeypatch):
     def removed(context):
         picked = context.candidates.take(variance_reduction.information(context).rows)

@@ -42,7 +42,9 @@ def per_hour(context: AcquisitionContext) -> Batch:
     long_life = context.objective.for_long_lives().long_life
     stops = planned_stops(context.forecast)
     costs = expected_hours(context.forecast, stops) + _SET_UP_SHARE * (long_life or LONG_LIFE)
-    batch = integrated_variance_reduction(context, *_weighted_region(context, long_life), costs)
+    batch = integrated_variance_reduction(
+        context, *_weighted_region(context, long_life), costs, for_others=True
+    )
     reasons = [f"{reason}, the most for its furnace time" for reason in batch.reasons]
     return Batch(batch.rows, reasons, stops[batch.rows])
 
@@ -71,12 +73,14 @@ def _weighted_region(context: AcquisitionContext, long_life: float | None) -> tu
 
 
 def integrated_variance_reduction(
-    context: AcquisitionContext, region: Points, weights: Floats, costs: Floats
+    context: AcquisitionContext, region: Points, weights: Floats, costs: Floats, *, for_others: bool = False
 ) -> Batch:
     """Choose tests one by one, each with the greatest sum_r w(r) C(r, x)^2 / (C(x, x) + s2) / c(x).
 
     That is the weighted variance which testing x removes, for its cost. Each chosen test p is then counted as
     done, whatever its result will be: C(a, b) loses C(a, p) C(p, b) / (C(p, p) + s2).
+
+    `for_others` leaves the term r = x out of the sum, so that a long test is not bought for its own sake.
     """
     surrogate, roots = context.surrogate, np.sqrt(weights)
     listed = _shortlist(context, region, weights, costs)
@@ -86,13 +90,14 @@ def integrated_variance_reduction(
     variances = context.forecast.sd[listed] ** 2
     total = weights @ surrogate.forecast(region).epistemic
     squares = np.einsum("ij,ij->j", cross, cross)
+    own = _own_weights(points, region, weights) if for_others else 0.0
 
     # A test takes a rank-one term off each covariance. Keeping the terms apart spares rewriting the matrices.
     on_points, on_region = np.zeros((context.size, len(points))), np.zeros((context.size, len(region)))
     picks: list[int] = []
     reasons = []
     for turn in range(context.size):
-        scores = squares / variances / costs
+        scores = (squares - own * (variances - surrogate.aleatoric) ** 2) / variances / costs
         scores[picks] = -np.inf
         pick = int(scores.argmax())
         picks.append(pick)
@@ -108,6 +113,12 @@ def integrated_variance_reduction(
         variances = np.maximum(variances - near**2, surrogate.aleatoric)
         on_points[turn], on_region[turn] = near, far
     return Batch(listed[picks], reasons)
+
+
+def _own_weights(points: Points, region: Points, weights: Floats) -> Floats:
+    """Return the weight that each point has as a point of the region, or 0 if it is not one."""
+    by_inputs = {row.tobytes(): weight for row, weight in zip(region.matrix, weights, strict=True)}
+    return np.array([by_inputs.get(row.tobytes(), 0.0) for row in points.matrix])
 
 
 def _shortlist(context: AcquisitionContext, region: Points, weights: Floats, costs: Floats) -> Ints:
