@@ -26,6 +26,7 @@ from steelflow.learning.replay import (
 from steelflow.learning.replay_settings import Replay, ReplayConfig, ReplayPlan
 from steelflow.learning.replay_summary import ReplaySummary, round_line, table_lines
 from steelflow.report.learning import render
+from steelflow.tables.write import csv_bytes
 
 SHORT = ReplayConfig(rounds=2, batch=4)
 
@@ -246,6 +247,16 @@ def test_the_best_of_a_search_meets_the_requirement_by_its_own_measurement(two_t
     assert "within the requirements" in render(summary, replay).html
     read = " ".join(table_lines(summary.plan))
     assert "For Charpy (J): Left out for a blank target: 50" in read and "--drop" not in read
+
+
+@pytest.mark.parametrize("goal", [None, "1000..2000h"])
+def test_a_replay_may_replace_its_own_curves_but_not_another_file(tmp_path, goal):
+    replay = Replay(table="simulated-creep", goal=goal, rounds=1, repeats=1)
+    (tmp_path / "curves.csv").write_bytes(csv_bytes(replayed(prepare_replay(replay).plan).curves))
+    prepare_replay(replay, tmp_path)
+    (tmp_path / "curves.csv").write_text("stress,strain\n1,2\n")
+    with pytest.raises(InputError, match="--force"):
+        prepare_replay(replay, tmp_path)
 
 
 def test_two_objectives_are_scored_by_hypervolume(two_targets):

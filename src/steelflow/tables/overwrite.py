@@ -36,7 +36,7 @@ _HEADERS = {
     r"|row,model,fold,observed,.*,upper50(,heat)?",
     "assess": r"temperature,hours,strength,lower,upper,.*,fit|fit,check,passed,result,criterion",
     "design": r".*,chance,in_domain,note(,nearest_tested,nearest_distance)?(,candidate)?",
-    "learn": r"strategy,repeat,round,tests_added,.*,best",
+    "learn": r"strategy,repeat,round,tests_added,.*,best(,\w+)*",
     "reproduce": r"(Mean absolute error \(K\)|Score in hours),Published,.*(protocol|inputs|held out)"
     r"|model,fold,part,.*,(seed|rmse)|equation,rows,equation_mae,case,seed,model,mae"
     r"|seed,model,rival,outcome,.*,p_equivalence|strategy,repeat,round,tests_added,.*,pearson_unlogged",
