@@ -192,7 +192,7 @@ def suggest(options):
             began = process_time()
             brief, path = prepare(name, request, None)
             add_round(name, request, brief, propose(brief), path)
-            size = f"{brief.size} of {len(brief.candidates):,} after {len(brief.results):,} tests"
+            size = f"{brief.size} of {len(brief.candidates):,} after {len(brief.campaign.results()):,} tests"
             yield row(f"suggest {size}, batch {number}: seconds", f"{process_time() - began:.1f}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     yield row("this process's peak memory, GB", f"{peak:.2f}")

@@ -209,7 +209,9 @@ def test_the_page_of_a_search_gives_the_distance_from_a_window_and_escapes_text(
         np.abs(curves["best"] - curves["best"].clip(low, high))
     )
     assert (curves.query("round == 0")["distance"] > 0).all()
-    assert summary.sentences[0].startswith("optimise took 2 tests" if low == 300 else "No steel on offer")
+    inside = curves[(curves["strategy"] == "optimise") & curves["best"].between(low, high)]
+    tests = inside.groupby("repeat")["tests_added"].min().mean()
+    assert summary.sentences[0].startswith(f"optimise took {tests:g} tests" if low == 300 else "No steel")
     page = render(summary, replay)
     assert "distance-tests-added.svg" in page.figures
     assert "<b>x" not in page.html and "furnace hours" not in page.html and "never" not in page.html
