@@ -96,3 +96,9 @@ def test_the_order_a_fixed_constant_and_a_least_time_with_ranges(grade):
     for wrong in ({"order": 4}, {"constant": 0}):
         with pytest.raises(InputError, match=f"--{next(iter(wrong))}"):
             api.fit(tests, **wrong)
+
+
+def test_the_constant_of_the_simulated_table_is_recovered():
+    fits = api.fit("simulated-creep", temperature="600C")
+    assert 27 < fits.fits["constant"][1] < 33  # it was simulated with C = 30
+    assert len(fits.heat_constants) == 15
