@@ -115,7 +115,8 @@ class Reader:
         names = [name for name in api.list_tables()["name"] if not name.startswith("simulated")]
         if re.search(rf"""[ "']({"|".join(names)})([ "']|$)""", text):
             self.monkeypatch.setenv("STEELFLOW_DATA", str(self.request.getfixturevalue("public_data")))
-            assert api.list_tables()["ready"].all(), "STEELFLOW_DATA lacks a table, and no test may download"
+            if not api.list_tables()["ready"].all():  # or `data fetch` would download it
+                pytest.skip("STEELFLOW_DATA lacks one of the public tables")
 
     def type(self, command):
         words = command.words[1:]
