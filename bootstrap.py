@@ -105,6 +105,8 @@ def set_up(for_tests):
         install("--no-deps", "pycreep")  # the parts that the tests call do without its PyTorch
     else:
         install("--editable", ".", *project)
+    # uv leaves that tree uncompiled, which costs every command seconds where Python writes no bytecode.
+    subprocess.check_call([script("python"), "-m", "compileall", "-q", os.path.join(ROOT, "build")])
 
 
 def main():

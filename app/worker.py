@@ -11,7 +11,7 @@ from steelflow.app.jobs import Job, stored
 from steelflow.errors import InputError, SteelflowError
 from steelflow.listener import Listener, listening
 from steelflow.messages import Message
-from steelflow.processes import tune_gc
+from steelflow.processes import own_process
 from steelflow.workspace import lock
 
 
@@ -49,7 +49,7 @@ def run(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    tune_gc()
+    own_process()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a program in the background inherits "ignore"
     this = Job(Path(sys.argv[1]))
     with suppress(KeyboardInterrupt), lock(this.lock):
