@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 def workspace(tmp_path, monkeypatch):
     """Each test has its own workspace, and none reaches the developer's servers."""
     monkeypatch.setenv("STEELFLOW_HOME", str(tmp_path / "workspace"))
-    for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "STEELFLOW_DATA"):
+    for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "STEELFLOW_DATA", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "workspace"
 

@@ -120,6 +120,8 @@ def test_two_results_are_trained_together_and_sought_in_a_campaign(
 
     tab = new_tab(f"/new-campaign?{read}")
     tab.get_by_label("C", exact=True).fill("0.1..0.6 step 0.05")
+    for element in ("Mn", "Cr", "Ni"):
+        tab.get_by_label(element, exact=True).fill("0.5")
     tab.get_by_label("Aim for Hardness (HV)").select_option("maximise")
     tab.get_by_label("Ms (K) at least").fill("600")
     tab.get_by_role("button", name="Begin the campaign").click()

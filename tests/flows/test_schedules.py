@@ -55,7 +55,9 @@ def test_serve_retrains_on_its_schedule_with_no_set_up(study, spawn, until, work
         assert first.end_time <= second.start_time
         assert "Nothing has changed" in " ".join(log.message for log in client.read_logs(limit=200))
         artifacts = client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id={"any_": [first.id]}))
-        assert {"linear" in str(found.data) for found in artifacts if found.key == "leaderboard"} == {True}
+        assert {
+            "Linear regression" in str(found.data) for found in artifacts if found.key == "leaderboard"
+        } == {True}
         assert any("/#/experiments/" in str(found.data) for found in artifacts)
 
     def next_line(word):

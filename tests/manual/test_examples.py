@@ -158,7 +158,7 @@ def check_marked_as_simulated(words, output):
 
 
 def check_campaign_tutorial():
-    first, second = (pd.read_excel(f"batch-{number}.xlsx") for number in (1, 2))
+    first, second = (pd.read_excel(f"batch-{number}.xlsx", engine="openpyxl") for number in (1, 2))
     assert (len(first), len(second)) == (4, 2)
     assert pd.concat([first, second])["upper (h)"].le(8766).all()
     counts = {"past": 150, "done": 2, "running": 2, "cancelled": 1, "suggested": 2}

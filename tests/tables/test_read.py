@@ -101,7 +101,7 @@ def test_an_unlabelled_temperature_is_never_guessed(ms, creep, read):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"units": {"Ms": "K"}}, "header says °C but --unit says K"),
+        ({"units": {"Ms": "K"}}, r"header says °C but --unit 'Ms \(°C\)' says K"),
         ({"drop": ("C",)}, "no column for C"),
         ({"drop": ("Ms",)}, "both --target and --drop"),
         ({"scale": "log"}, "always modelled on a linear scale"),

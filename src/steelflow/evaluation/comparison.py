@@ -68,7 +68,9 @@ class Comparison:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Every model's held-out prediction of every row, in the target's own unit."""
-        return pd.concat(map(self._predictions_of, self.held_out.values()), ignore_index=True)
+        heats = heat_names(self.table, by_row=True)
+        each = (self._predictions_of(model).assign(heat=heats) for model in self.held_out.values())
+        return pd.concat(each, ignore_index=True)
 
     def _predictions_of(self, model: HeldOut) -> pd.DataFrame:
         sample, convert = self.table.sample, self.table.schema.to_user_unit
@@ -86,7 +88,6 @@ class Comparison:
                 "upper": convert(upper),
                 "lower50": convert(lower50),
                 "upper50": convert(upper50),
-                "heat": self.heats,
             }
         )
 

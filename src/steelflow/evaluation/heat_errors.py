@@ -13,15 +13,19 @@ FEWEST_TESTS = 3  # for a heat's bias to be more than the scatter of its tests
 _MAIN_ELEMENTS = 4
 
 
-def heat_names(table: Table) -> Labels:
-    """Return each row's heat: its id, or else its steel's name or composition and its first line."""
+def heat_names(table: Table, *, by_row: bool = False) -> Labels:
+    """Return each row's heat: its id, or else its steel's name or composition and its first line.
+
+    `by_row` gives its first data row instead, which does not depend on how the file is laid out.
+    """
+    word, places = ("row", table.rows) if by_row else ("line", table.lines)
     _, first, heat_of_row = np.unique(table.sample.heats, return_index=True, return_inverse=True)
     names, unnamed = table.sample.heats[first].astype(object), ~has_heat_id(table, first)
     rows = first[unnamed]
     given = [""] * len(rows) if table.names is None else table.names[rows]
     names[unnamed] = [
-        f"{name or steel} (line {line})" if name or steel else f"Line {line}"
-        for name, steel, line in zip(given, compositions(table, rows), table.lines[rows], strict=True)
+        f"{name or steel} ({word} {place})" if name or steel else f"{word.capitalize()} {place}"
+        for name, steel, place in zip(given, compositions(table, rows), places[rows], strict=True)
     ]
     return np.asarray(names[heat_of_row])
 
