@@ -1,5 +1,6 @@
 """The fields that describe a steel: a grade, typed values, and a table."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from steelflow.steel.names import ALLOYING, ELEMENTS
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.user_units import user_unit, user_values
 from steelflow.wording import figure
+
+_CONTENT = re.compile(rf"values\.({'|'.join(ELEMENTS)}) \(.+\)")  # the name of an element's field
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class SteelFields:
     others: list[InputField]  # treatments, conditions and whatever else a model takes
     unmodelled: list[InputField]  # elements that may still put a steel out of domain
     grades: tuple[Grade, ...]  # to choose among
+    questions: dict[str, str]  # the address of each about this steel, by its path
 
     @classmethod
     def of(cls, page: Page, schemas: Sequence[Schema], supplied: Collection[str] = ()) -> "SteelFields":
@@ -42,7 +46,7 @@ class SteelFields:
         lacking = [Column(name, name, "element", "wt%") for name in ALLOYING if name not in columns]
         # A fit to one grade takes no composition, so one brought from another question is left behind.
         if is_one_grade := bool(schemas) and not any(c.role == "element" for c in columns.values()):
-            for name in ("grade", *(f"values.{element} (wt%)" for element in ELEMENTS)):
+            for name in ["grade", *filter(_CONTENT.fullmatch, page.form)]:
                 page.form.pop(name, None)
         grade = None
         if "grade" in page.form:
@@ -54,6 +58,7 @@ class SteelFields:
             [_field(column, grade) for column in columns.values() if column.role != "element"],
             [_field(column, grade) for column in lacking],
             () if is_one_grade else all_grades(),
+            {path: _carried(page, path) for path in ("/", "/treat", "/strength", "/life")},
         )
 
 
@@ -75,15 +80,27 @@ def _between(low: float, high: float) -> str:
     return figure(low, digits=4) if low == high else f"{figure(low, digits=4)}–{figure(high, digits=4)}"
 
 
+def _carried(page: Page, path: str) -> str:
+    """Return the address of another question about the same steel."""
+    form = page.form
+    if path == page.path:
+        return form.address(path)
+    if {path, page.path} == {"/strength", "/life"}:
+        return form.only("model", "grade", "values").address(path)
+    # The other inputs are a model's own, and the next question may refuse them.
+    contents = {name: text for name, text in form.only("values").items() if _CONTENT.fullmatch(name)}
+    tables = () if path == "/life" else ("table", "table_pasted")
+    return Form(form.only("grade", *tables) | contents).address(path)
+
+
 def is_described(form: Form) -> bool:
     return bool(form.only("grade", "values", "table", "table_pasted"))
 
 
 def asking(form: Form) -> dict[str, Any]:
     """Return the keywords with which `steelflow.api` takes a steel."""
-    return form.texts("grade", "sheet", "decimal") | {
-        name: form.mapping(name) for name in ("values", "units")
-    }
+    mappings = {name: form.mapping(name) for name in ("values", "units")}
+    return form.texts("grade", "sheet", "decimal") | mappings
 
 
 @contextmanager

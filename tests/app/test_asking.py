@@ -99,8 +99,11 @@ def test_a_model_answers_as_from_python_and_pasted_text_stays_text(app, new_tab,
 
 def test_creep_strength_and_remaining_life(app, new_tab, trained, fits, workbook, tmp_path):
     app.start()
-    tab = new_tab("/strength")
-    type_in(tab, GRADE_91 | {"Temperature": "600"})
+    tab = new_tab("/?model=simulated-creep")
+    type_in(tab, GRADE_91 | {"Temperature (°C)": "600", "Stress (MPa)": "120"})
+    expect(tab.locator(".value")).to_contain_text(" h")
+    tab.get_by_role("link", name="Creep strength").click()
+    type_in(tab, {"Temperature": "600"})
     expect(tab.locator(".field:has([aria-invalid])")).to_contain_text("could be in °C or K")
     type_in(tab, {"Temperature": "600C"})
     expected = api.strength("simulated-creep", temperature="600C", values=GRADE_91)["strength"][0]
