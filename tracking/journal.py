@@ -1,11 +1,9 @@
 """A parent run and its descendants. Writing is idempotent, so a resumed flow logs nothing twice."""
 
-import gc
 import json
 import math
 import re
 import tempfile
-import traceback
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -164,10 +162,7 @@ def journal(
             yield opened
         except BaseException as error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
-            if status == "KILLED":
-                # A query that Ctrl-C cut short holds an old snapshot of SQLite, which refuses every write.
-                traceback.clear_frames(error.__traceback__)
-                gc.collect()
+            local_store.recover(error)
             with suppress(store.TrackingError), store.reporting_faults():
                 _end_children(client, parent, status)  # Ctrl-C can come before the journal learns of one
                 opened.close(status)

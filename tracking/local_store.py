@@ -1,8 +1,10 @@
 """The workspace's SQLite store: made atomically, copied before an upgrade, mended after a move."""
 
+import gc
 import shutil
 import sqlite3
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
@@ -58,7 +60,7 @@ def syncing_once() -> Iterator[None]:
 
     A killed process loses nothing. A power cut before the end can lose the last records, but not the store.
     """
-    token = _relaxed.set(engines := set[sqlalchemy.Engine]())
+    token = _relaxed.set(set[sqlalchemy.Engine]())
     try:
         yield
         if not paths.named_uri():
@@ -68,9 +70,24 @@ def syncing_once() -> Iterator[None]:
             ):
                 connection.execute("PRAGMA wal_checkpoint(FULL)")
     finally:
+        _reconnect()  # the next connections have the default again
         _relaxed.reset(token)
-        for engine in engines:
-            engine.dispose()  # its next connections have the default again
+
+
+def recover(error: BaseException) -> None:
+    """Make the store writable again, inside `syncing_once`, after an error such as Ctrl-C cut a query short.
+
+    The error's frames may hold a transaction's lock, and a pooled connection a snapshot that is too old.
+    """
+    if not isinstance(error, Exception):
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()
+    _reconnect()
+
+
+def _reconnect() -> None:
+    for engine in _relaxed.get() or ():
+        engine.dispose()
 
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "engine_connect")
