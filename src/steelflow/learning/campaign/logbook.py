@@ -136,7 +136,7 @@ class Logbook:
     def _append(self, table: str, rows: list[dict[str, Any]]) -> None:
         if rows and self._version < FORMAT:
             self.write_anew(self._rows)
-        origin = {"time": datetime.now(UTC).isoformat(timespec="seconds"), "user": _user()}
+        origin = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "user": _user()}
         self._insert(table, [row | origin for row in rows])
 
     def _insert(self, table: str, rows: list[dict[str, Any]]) -> None:
