@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 from steelflow import api
-from steelflow.cli.flags import GoalFlags, PurposeFlags, pairs
+from steelflow.cli.flags import GoalFlags, PurposeFlags, TargetFlags, pairs
 from steelflow.cli.terminal import say, show_frame
-from steelflow.cli.training import TargetFlags
 from steelflow.listener import Listener, listening
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Flags that several commands share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, field, make_dataclass
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -49,6 +49,14 @@ class TableFlags(_Flags):
             for name, value in vars(self).items()
             if value is not None
         }
+
+
+@Parameter(name="*", group="Reading the table")
+@dataclass
+class TargetFlags(TableFlags):
+    target: Annotated[
+        list[str] | None, Parameter(name="--target", help="The column to predict. Repeats, for several.")
+    ] = field(default=None, kw_only=True)
 
 
 @Parameter(name="*", group="What the tests are for")

@@ -1,26 +1,14 @@
 """The command that replays active learning on a finished table."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from steelflow import api
-from steelflow.cli.flags import Force, GoalFlags, PurposeFlags, TableFlags, names
+from steelflow.cli.flags import Force, GoalFlags, PurposeFlags, TargetFlags, names
 from steelflow.cli.terminal import narrating, say, show_table
 
 if TYPE_CHECKING:
     from steelflow.flows.learn import ReplayResult
-
-
-@Parameter(name="*", group="Reading the table")
-@dataclass
-class TargetFlags(TableFlags):
-    target: Annotated[
-        list[str] | None,
-        Parameter(name="--target", help="The column to learn. Repeats, for several at once."),
-    ] = field(default=None, kw_only=True)
 
 
 def command(

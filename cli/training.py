@@ -1,13 +1,10 @@
 """The commands that train on a table: compare, reproduce, demo and serve."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from steelflow import api
-from steelflow.cli.flags import Force, TableFlags, names
+from steelflow.cli.flags import Force, TableFlags, TargetFlags, names
 from steelflow.cli.learn import show_replay
 from steelflow.cli.terminal import narrating, say, say_wrapped, show_frame, show_table, until_stopped
 from steelflow.listener import Listener, listening
@@ -18,15 +15,6 @@ if TYPE_CHECKING:
 
 
 DEMO_TABLES = ("simulated-ms", "simulated-creep")
-
-
-@Parameter(name="*", group="Reading the table")
-@dataclass
-class TargetFlags(TableFlags):
-    target: Annotated[
-        list[str] | None,
-        Parameter(name="--target", help="The column to predict. Repeats, for a model of each."),
-    ] = field(default=None, kw_only=True)
 
 
 def compare(
