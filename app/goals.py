@@ -34,12 +34,11 @@ def keywords(form: Form) -> dict[str, Any]:
         aim, least, most = (form.get(f"{setting}.{name}", "") for setting in ("aim", "least", "most"))
         if aim in ("maximise", "minimise"):
             found[aim].append(name)
+        limits = found["window" if aim == "window" else "require"]
         if least and most:
-            found["window" if aim == "window" else "require"].append(f"{least} <= {name} <= {most}")
+            limits.append(f"{least} <= {name} <= {most}")
         elif least or most:
-            found["window" if aim == "window" else "require"].append(
-                f"{name} >= {least}" if least else f"{name} <= {most}"
-            )
+            limits.append(f"{name} >= {least}" if least else f"{name} <= {most}")
         elif aim == "window":
-            found["window"].append(name)  # which is refused, with how to write one
+            limits.append(name)  # which is refused, with how to write one
     return found
