@@ -8,7 +8,7 @@ approximation. With r a residual, v its variance and z = (bound - mean) / noise 
 """
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,8 @@ import pandas as pd
 from steelflow.arrays import Bools, Floats, Ints
 from steelflow.models.censoring import hazard
 from steelflow.models.gp import GaussianProcess, Kernel, Parameter, constant
-from steelflow.models.gp.blocked import BlockedSignal
-from steelflow.models.gp.exact import lower_signal
 from steelflow.models.gp.process import EXACT_ROWS
+from steelflow.models.gp.refitting import Refitter
 from steelflow.models.trees.ensemble import TreeEnsemble, from_catboost, from_sklearn, single
 
 # An inner fold only measures errors, which these economies raise by about a hundredth.
@@ -84,25 +83,10 @@ class Measurements:
         return order[np.lexsort((turn, np.maximum(rank, _ROWS_A_HEAT - 1)))[:count]]
 
 
-def fit_robustly(kernel: Kernel, tests: Measurements, exact: int = EXACT_ROWS) -> RobustFit:
+def fit_robustly(kernel: Kernel, tests: Measurements, *, inner: bool = False) -> RobustFit:
     """Fit so that each heat has its own noise, an outlier counts for little, and a run-out only raises."""
     X, y, runout, ended = tests.X, tests.y, tests.runout, ~tests.runout
-    # Only the targets and the noise change from one fit to the next.
-    signal = lower_signal(kernel, X) if len(X) <= exact else None
-
-    @lru_cache(maxsize=1)
-    def blocked(rows: bytes) -> BlockedSignal:
-        return BlockedSignal.of(kernel, X[np.frombuffer(rows, bool)], exact)
-
-    def fit(rows: Bools, targets: Floats, scales: Floats) -> GaussianProcess:
-        own: Floats | BlockedSignal | None = (
-            signal if signal is None or rows.all() else signal[np.ix_(rows, rows)]
-        )
-        if rows.sum() > exact:
-            own = blocked(rows.tobytes())
-        process = GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact)
-        return process.fit(X[rows], targets[rows], scales[rows], own)
-
+    fit = Refitter(kernel, X, tests.noise_scale, exact_rows(inner)).fit
     residuals, variances = fit(ended, y, tests.noise_scale).held_out()
     surprise = residuals**2 / variances
     # The share of a residual's variance that is noise is how much it tells of the noise.
@@ -115,19 +99,20 @@ def fit_robustly(kernel: Kernel, tests: Measurements, exact: int = EXACT_ROWS) -
 
     scales, targets, completed = noise_scale.copy(), y.copy(), y.copy()
     scales[ended] *= np.maximum(surprise / _OUTLIER**2, 1.0) ** 2
-    process = fit(ended, targets, scales)
+    process = fit(ended, targets, scales, precise=not (inner or runout.any()))
 
     # Newton's steps to the most probable curve. Its mean would be higher: wherever nothing has broken yet, a
     # bound cuts off only the low side of what is unknown, and so promises lives that no test has shown.
     sd = np.sqrt(kernel.noise * noise_scale[runout])
-    for _ in range(_RUNOUT_STEPS if runout.any() else 0):
+    for steps_left in reversed(range(_RUNOUT_STEPS if runout.any() else 0)):
         mean = process.predict(X[runout])
         shortfall = np.maximum((y[runout] - mean) / sd, -8.0)
         excess = hazard(shortfall)
         weight = np.clip(excess * (excess - shortfall), 1 / _IGNORED, 1.0)
         completed[runout], targets[runout] = mean + sd * excess, mean + sd * excess / weight
         scales[runout] = noise_scale[runout] / weight
-        process = fit(ended | (scales < _IGNORED * noise_scale / 2), targets, scales)
+        felt = ended | (scales < _IGNORED * noise_scale / 2)
+        process = fit(felt, targets, scales, precise=not (inner or steps_left))
     return RobustFit(process, completed, scales, heat_noise)
 
 

@@ -7,9 +7,9 @@ rescaled to the median row's miss, so that an error cannot widen them.
 import numpy as np
 
 from steelflow.arrays import Bools, Floats
-from steelflow.auto.learners import Measurements
-from steelflow.models.gp import GaussianProcess, Kernel
-from steelflow.models.gp.process import EXACT_ROWS
+from steelflow.auto.learners import Measurements, exact_rows
+from steelflow.models.gp import Kernel
+from steelflow.models.gp.refitting import Refitter
 
 _GROSS = 8.0  # standard deviations; real steels in compiled tables reach five to seven
 _DOUBTFUL, _FACTOR = 4.0, 2.5  # these many are enough for a result that is also out by this factor
@@ -22,7 +22,7 @@ def robust_sd(values: Floats) -> float:
     return float(1.4826 * np.median(np.abs(values)))
 
 
-def gross_errors(kernel: Kernel, tests: Measurements, results: Floats, exact: int = EXACT_ROWS) -> Bools:
+def gross_errors(kernel: Kernel, tests: Measurements, results: Floats, *, inner: bool = False) -> Bools:
     """Return which finished tests the others contradict. `kernel` need be right in its shape alone.
 
     `results` are the targets of `tests` before a prior mean was taken off.
@@ -31,8 +31,9 @@ def gross_errors(kernel: Kernel, tests: Measurements, results: Floats, exact: in
     X, y, results = tests.X[rows], tests.y[rows] - np.median(tests.y[rows]), results[rows]
     if len(rows) < _FEWEST_ROWS or not robust_sd(y):
         return found
-    process = GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact)
-    misses, variances = process.fit(X, y).held_out()
+    noise_scale = np.ones(len(y))
+    fit = Refitter(kernel, X, noise_scale, exact_rows(inner)).fit
+    misses, variances = fit(np.ones(len(y), dtype=bool), y, noise_scale).held_out()
     sds = np.sqrt(variances)
     unit = robust_sd(misses / sds)
     # Ratios mean nothing for a quantity that comes near zero.
@@ -46,7 +47,7 @@ def gross_errors(kernel: Kernel, tests: Measurements, results: Floats, exact: in
 
     if (suspect := contradicted()).any():
         # An error spoils its neighbours' predictions too, so the suspects are judged by the rest alone.
-        mean, sds[suspect] = process.fit(X[~suspect], y[~suspect]).predict(X[suspect], return_std=True)
+        mean, sds[suspect] = fit(~suspect, y, noise_scale).predict(X[suspect], return_std=True)
         misses[suspect] = y[suspect] - mean
         found[rows] = contradicted()
     return found

@@ -14,7 +14,6 @@ from steelflow.auto.learners import (
     Measurements,
     amplitude,
     boost,
-    exact_rows,
     fit_robustly,
     forest_moments,
     grow_forest,
@@ -122,13 +121,13 @@ class TabularEnsemble(StackedEnsemble[MemberPredictions], tag="tabular-ensemble"
 
         tests, results = every.take(distinct), sample.y[distinct]
         kernel = tuned.kernel if tuned else _learnt_kernel(tests, results, seed)
-        wrong = gross_errors(kernel, tests, results, exact_rows(inner))
+        wrong = gross_errors(kernel, tests, results, inner=inner)
         kept = distinct[~wrong]
         heats, numbers = np.unique(sample.heats[kept], return_inverse=True)
         prior, matrix, rows = prior[kept], matrix[kept], np.column_stack([matrix[kept], numbers])
         tests, centre, scale = _standardised(replace(every.take(kept), X=rows, heats=numbers))
         polished = kernel if parent else tests.polish_kernel(kernel, seed)
-        process, y, noise_scale, heat_noise = fit_robustly(polished, tests, exact_rows(inner))
+        process, y, noise_scale, heat_noise = fit_robustly(polished, tests, inner=inner)
         some = np.random.default_rng(seed).permutation(len(y))[:_VARIANCE_ROWS]
         sketch = GaussianProcess(polished, normalise=False, max_steps=0)
 

@@ -32,7 +32,6 @@ from steelflow.auto.inputs import InputTransform
 from steelflow.auto.learners import (
     INNER_TREES,
     Measurements,
-    exact_rows,
     fit_robustly,
     forest_moments,
     grow_forest,
@@ -227,7 +226,7 @@ class CreepEnsemble(StackedEnsemble[Surfaces], tag="creep-ensemble"):
             tuned.kernels if tuned else [view.learn_kernel(start, seed + at) for at, view in enumerate(views)]
         )
         by_life, by_strength = (
-            fit_robustly(kernel if parent else view.polish_kernel(kernel, seed), view, exact_rows(inner))
+            fit_robustly(kernel if parent else view.polish_kernel(kernel, seed), view, inner=inner)
             for kernel, view in zip(kernels, views, strict=True)
         )
         nodes, major = condition_columns(prior_mean, *grid.conditions()), described[:, 1:][:, ~inputs.minor]

@@ -1,9 +1,12 @@
-"""Cholesky factors of matrices that may be nearly singular. All are row-major and lower triangular."""
+"""Cholesky factors of matrices that may be nearly singular. All are row-major and lower triangular.
+
+The work is done in the precision of the matrix.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import get_lapack_funcs, solve_triangular
 
 from steelflow.arrays import Floats, Ints
 
@@ -22,7 +25,7 @@ def factorise(build: Callable[[], Floats], size: float | None = None) -> Floats:
         diagonal = np.einsum("ii->i", matrix)
         diagonal += JITTER + relative * (diagonal.max() if size is None else size)
         # LAPACK is column-major, so our lower triangle is the transpose's upper.
-        factor, failed = lapack.dpotrf(matrix.T, lower=False, clean=True, overwrite_a=True)
+        factor, failed = get_lapack_funcs("potrf", [matrix])(matrix.T, lower=False, overwrite_a=True)
         if not failed and np.isfinite(factor.diagonal()).all():
             return np.asarray(factor.T)
     raise np.linalg.LinAlgError("The covariance matrix is not positive definite. Standardise the inputs.")
@@ -30,27 +33,32 @@ def factorise(build: Callable[[], Floats], size: float | None = None) -> Floats:
 
 def whiten(factor: Floats, values: Floats) -> Floats:
     """Return L⁻¹ values."""
-    return np.asarray(solve_triangular(factor, values, lower=True, check_finite=False))
+    return _substitute(factor, values, "N")
 
 
 def back_substitute(factor: Floats, values: Floats) -> Floats:
     """Return L⁻ᵀ values."""
-    return np.asarray(solve_triangular(factor, values, lower=True, trans="T", check_finite=False))
+    return _substitute(factor, values, "T")
+
+
+def _substitute(factor: Floats, values: Floats, transposed: str) -> Floats:
+    values = values.astype(factor.dtype, copy=False)
+    return np.asarray(solve_triangular(factor, values, transposed, lower=True, check_finite=False))
 
 
 def solve(factor: Floats, values: Floats) -> Floats:
     """Return K⁻¹ values."""
-    return back_substitute(factor, whiten(factor, values))
+    return back_substitute(factor, whiten(factor, values)).astype(values.dtype, copy=False)
 
 
 def invert_in_place(factor: Floats) -> Floats:
     """Overwrite L with the lower triangle of K⁻¹."""
-    return np.asarray(lapack.dpotri(factor.T, lower=False, overwrite_c=True)[0].T)
+    return np.asarray(get_lapack_funcs("potri", [factor])(factor.T, lower=False, overwrite_c=True)[0].T)
 
 
 def invert_triangle(factor: Floats) -> Floats:
     """Return L⁻¹, with zeros above the diagonal."""
-    return np.asarray(lapack.dtrtri(factor.T, lower=False)[0].T)
+    return np.asarray(get_lapack_funcs("trtri", [factor])(factor.T, lower=False)[0].T)
 
 
 def submatrix(lower: Floats, rows: Ints) -> Floats:
@@ -60,7 +68,7 @@ def submatrix(lower: Floats, rows: Ints) -> Floats:
 
 
 def log_determinant(factor: Floats) -> float:
-    return 2.0 * float(np.log(factor.diagonal()).sum())
+    return 2.0 * float(np.log(factor.diagonal(), dtype=float).sum())
 
 
 def log_density(y: Floats, weights: Floats, log_det: float) -> float:

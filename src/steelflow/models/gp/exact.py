@@ -88,7 +88,7 @@ class ExactPosterior(Storable, tag="exact-posterior"):
     def own_precisions(self) -> Floats:
         """Return the diagonal of K⁻¹, for half the work of the whole."""
         inverse = cholesky.invert_triangle(self._factor)
-        return np.asarray(np.einsum("ij,ij->j", inverse, inverse))
+        return np.asarray(np.einsum("ij,ij->j", inverse, inverse), dtype=float)
 
 
 def lower_signal(kernel: Kernel, X: Floats) -> Floats:

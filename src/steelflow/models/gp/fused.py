@@ -2,7 +2,7 @@
 
 Every n-column matrix of a fit is a run of rows in one `pool`. `rows` (f, n) names an elementwise product of f
 such matrices: its row i is the product of the pool's rows `rows[:, i]`. With `lower`, a pass touches one
-triangle.
+triangle. A pass works in the precision of the pool, which its other arrays must share.
 """
 
 from functools import partial
@@ -109,7 +109,7 @@ def add_product(
 ) -> None:
     """Add row i of a product, times `scales[i]`, to row `places[i]` of `out`; if `first`, overwrite it."""
     n = pool.shape[1]
-    product = np.empty(n)
+    product = np.empty(n, pool.dtype)
     for i in range(n):
         stop = i + 1 if lower else n
         target = out[places[i]]
@@ -125,19 +125,19 @@ def sweep(pool: Floats, rows: Ints, own: Floats, other: Floats, dot: bool, lower
     `other` (d, m), or with `dot` by their product. With no columns, the plain row sums (n, 1)."""
     n, m, columns = rows.shape[1], pool.shape[1], len(own)
     sums = np.empty((n, max(columns, 1)))
-    product = np.empty(m)
+    product, zero, one = np.empty(m, pool.dtype), pool.dtype.type(0), pool.dtype.type(1)
     for i in range(n):
         stop = i + 1 if lower else m
-        _row_product(product, pool, rows, i, stop, 1.0)
+        _row_product(product, pool, rows, i, stop, one)
         if columns == 0:
-            total = 0.0
+            total = zero
             for j in range(stop):
                 total += product[j]
             sums[i, 0] = total
         for k in range(0, columns, 2):
             twin = min(k + 1, columns - 1)  # two columns at once halve the reading of `product`
             a, b, ai, bi = other[k], other[twin], own[k, i], own[twin, i]
-            first = second = 0.0
+            first = second = zero
             if dot:
                 for j in range(stop):
                     first += product[j] * a[j] * ai

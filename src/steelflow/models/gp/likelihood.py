@@ -3,14 +3,17 @@
 from functools import cache
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import get_blas_funcs
 
 from steelflow.arrays import Floats, Ints
 from steelflow.models.gp import cholesky, fused
+from steelflow.models.gp.exact import with_noise
 from steelflow.models.gp.factors import PROFILES, Factor, repeated_rows
 from steelflow.models.gp.kernels import Kernel, Term
 
-NO_COLUMNS = np.empty((0, 0))
+
+def _no_columns(pool: Floats) -> Floats:
+    return np.empty((0, 0), pool.dtype)
 
 
 class FactorTable:
@@ -43,7 +46,7 @@ class FactorTable:
         self.factor, self._filled = factor, True
         self._symmetric = not (self.full and factor.kind in PROFILES)
         layers, m = self._layers(pool), len(self.points)
-        square = layers if self.full else np.empty((self.depth, m, m))
+        square = layers if self.full else np.empty((self.depth, m, m), pool.dtype)
         if factor.kind in PROFILES:
             code, shared = fused.PROFILE_CODES[factor.kind], len(factor.length_scales) == 1
             fused.fill_stationary(square, self._scaled_points(), code, factor.shape, shared, self.full)
@@ -69,10 +72,10 @@ class FactorTable:
         """
         n = len(self.places)
         if not self.full:
-            folded = np.zeros((len(self.points), n))
+            folded = np.zeros((len(self.points), n), pool.dtype)
             for amplitude, others in cofactors:
                 rows = np.vstack([others, weights]) if lower else others
-                scales = np.full(n, amplitude) if lower else amplitude * pool[weights[0]]
+                scales = np.full(n, amplitude, pool.dtype) if lower else amplitude * pool[weights[0]]
                 fused.add_product(folded, self.places, pool, rows, scales, lower, False)
         results = []
         for number, parameter in enumerate(self.factor.parameters):
@@ -80,7 +83,7 @@ class FactorTable:
                 continue
             dot = self.factor.kind == "linear"
             layer = 0 if dot else 1 + number
-            points = self._scaled_points() if parameter.free > 1 else NO_COLUMNS
+            points = self._scaled_points().astype(pool.dtype) if parameter.free > 1 else _no_columns(pool)
             # A dot product's derivative in one column's scale does not involve its table.
             used = [] if dot and parameter.free > 1 else [layer]
             if self.full:
@@ -100,8 +103,10 @@ class FactorTable:
 class Likelihood:
     """Call `value`, then `information` if it is wanted, then `gradient`, which uses up the factor."""
 
-    def __init__(self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats) -> None:
-        self.kernel, self.y, self.noise_scale = kernel, y, noise_scale
+    def __init__(
+        self, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, *, single: bool = False
+    ) -> None:
+        self.kernel, self.y, self.noise_scale, self.single = kernel, y, noise_scale, single
         n = len(y)
         # The pool's first n rows hold K, then L, then K⁻¹; the next holds the weights; the tables follow.
         end = n + 1
@@ -109,15 +114,13 @@ class Likelihood:
         for place in sorted({place for term in kernel.terms for place in kernel.varying(term)}):
             self._tables[place] = FactorTable(kernel.factors[place], X, end)
             end = self._tables[place].end
-        self._pool = np.zeros((end, n))
+        self._pool = np.zeros((end, n), np.float32 if single else float)
         self._matrix, self._weights = self._pool[:n], self._pool[n]
 
     def value(self, kernel: Kernel) -> float:
         """Return the log likelihood of the constructor's kernel at other hyperparameters."""
         self.kernel = kernel
-        for place, table in self._tables.items():
-            table.fill(self._pool, kernel.factors[place])
-        factor = cholesky.factorise(self._assemble)
+        factor = cholesky.factorise(lambda: with_noise(self.signal(), kernel, self.noise_scale))
         self._weights[:] = cholesky.solve(factor, self.y)
         return cholesky.log_density(self.y, self._weights, cholesky.log_determinant(factor))
 
@@ -130,26 +133,28 @@ class Likelihood:
             table.make_symmetric(self._pool)
         n = len(self.y)
         whitened = cholesky.whiten(self._matrix, self._derivatives(np.full(n, n), self._weights, lower=False))
-        return 0.5 * whitened.T @ whitened
+        return 0.5 * np.matmul(whitened.T, whitened, dtype=float)
 
     def gradient(self) -> Floats:
         """Return -½ tr(W dK) for each of theta, where W = K⁻¹ - weights weightsᵀ is formed once."""
         inverse = cholesky.invert_in_place(self._matrix)
-        blas.dsyr(-1.0, self._weights, a=inverse.T, overwrite_a=True)
+        get_blas_funcs("syr", [inverse])(-1.0, self._weights, a=inverse.T, overwrite_a=True)
         diagonal = np.einsum("ii->i", inverse)
         diagonal *= 0.5  # so that a sum over one triangle is half the sum over all
         return np.asarray(-self._derivatives(np.arange(len(self.y)), diagonal, lower=True).sum(axis=0))
 
-    def _assemble(self) -> Floats:
+    def signal(self) -> Floats:
+        """Return K without its noise, right in the lower triangle only, in a buffer that is used again."""
+        for place, table in self._tables.items():
+            table.fill(self._pool, self.kernel.factors[place])
         n, terms = len(self.y), self.kernel.signal_terms
         if not terms:
             self._matrix[:] = 0.0
         for number, term in enumerate(terms):
-            scales = np.full(n, float(self.kernel.amplitude(term)))
+            scales = np.full(n, self.kernel.amplitude(term), self._pool.dtype)
             fused.add_product(
                 self._matrix, np.arange(n), self._pool, self._rows(term), scales, True, number == 0
             )
-        np.einsum("ii->i", self._matrix)[:] += self.kernel.noise * self.noise_scale
         return self._matrix
 
     def _rows(self, term: Term, without: int | None = None) -> Ints:
@@ -164,9 +169,9 @@ class Likelihood:
         def term_sums(term: Term) -> Floats:
             if kernel.is_noise(term):
                 return kernel.amplitude(term) * (on_diagonal * self.noise_scale)[:, None]
-            rows = np.vstack([self._rows(term), weights])
+            rows, none = np.vstack([self._rows(term), weights]), _no_columns(self._pool)
             return np.asarray(
-                kernel.amplitude(term) * fused.sweep(self._pool, rows, NO_COLUMNS, NO_COLUMNS, False, lower)
+                kernel.amplitude(term) * fused.sweep(self._pool, rows, none, none, False, lower)
             )
 
         columns = [np.empty((len(self.y), 0))]

@@ -6,6 +6,7 @@ from scipy.optimize import lsq_linear
 from steelflow.arrays import Floats
 from steelflow.models.gp.kernels import Kernel
 from steelflow.models.gp.likelihood import Likelihood
+from steelflow.models.gp.precision import single_suffices
 
 ROUGH_START_ROWS = 600  # above this, a third of the rows gives the start, for a tenth of the cost a step
 _FIRST_RADIUS, _LONGEST_RADIUS, _SHORTEST_RADIUS = 1.0, 2.0, 1e-4  # of a step, in each logarithm
@@ -18,11 +19,13 @@ def learn(
     if not kernel.learnt and len(y) > ROUGH_START_ROWS:
         some = slice(len(y) // 3)
         kernel, _ = learn(kernel, X[some], y[some], noise_scale[some], max_steps, max(tolerance, 0.5))
-    return _climb(Likelihood(kernel, X, y, noise_scale), max_steps, tolerance)
+    return _climb(kernel, X, y, noise_scale, max_steps, tolerance)
 
 
-def _climb(likelihood: Likelihood, max_steps: int, tolerance: float) -> tuple[Kernel, bool]:
-    kernel = likelihood.kernel
+def _climb(
+    kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, max_steps: int, tolerance: float
+) -> tuple[Kernel, bool]:
+    likelihood = Likelihood(kernel, X, y, noise_scale, single=single_suffices(kernel, X, noise_scale))
     low, high, median, precision = _bounds_and_priors(kernel)
 
     def log_posterior(theta: Floats) -> float:
@@ -48,6 +51,10 @@ def _climb(likelihood: Likelihood, max_steps: int, tolerance: float) -> tuple[Ke
             promised = slope @ step - 0.5 * step @ curvature @ step
             if promised < tolerance or radius.max() < _SHORTEST_RADIUS:
                 return kernel.at(theta), True
+            bearable = max(tolerance, promised / 2)  # more rounding could hide the gain
+            if likelihood.single and not single_suffices(kernel.at(theta + step), X, noise_scale, bearable):
+                likelihood = Likelihood(kernel, X, y, noise_scale)
+                height = log_posterior(theta)
             if (reached := log_posterior(theta + step)) > height:
                 break
             radius = np.minimum(radius, 0.4 * np.abs(step).max())

@@ -1,0 +1,20 @@
+"""When single precision will do. It halves the time and the memory of every pass over a covariance matrix.
+
+Rounding K moves the log likelihood by ½ tr((K⁻¹ - weights weightsᵀ) dK). No entry of K⁻¹ exceeds the inverse
+of the noise, and the error is within about ε Σ k(x, x) / noise: the more noise, the less rounding matters.
+"""
+
+import numpy as np
+
+from steelflow.arrays import Floats
+from steelflow.models.gp.kernels import Kernel
+
+_FEWEST_ROWS = 400  # below which there is little time to save
+_EPSILON = float(np.finfo(np.float32).eps)
+
+
+def single_suffices(kernel: Kernel, X: Floats, noise_scale: Floats, tolerance: float = 0.5) -> bool:
+    """Tell whether to use single precision for work that can bear this error in the log likelihood."""
+    if len(X) < _FEWEST_ROWS:
+        return False
+    return bool(_EPSILON * np.sum(kernel.diagonal(X) / noise_scale) < tolerance * kernel.noise)

@@ -1,0 +1,46 @@
+"""Fitting one kernel many times, to some of one set of rows, with other targets and noise each time."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from steelflow.arrays import Bools, Floats
+from steelflow.models.gp.blocked import BlockedSignal
+from steelflow.models.gp.exact import lower_signal
+from steelflow.models.gp.kernels import Kernel
+from steelflow.models.gp.precision import single_suffices
+from steelflow.models.gp.process import GaussianProcess
+
+
+class Refitter:
+    """It evaluates the kernel once. Only a `precise` fit is sure to be in double precision."""
+
+    def __init__(self, kernel: Kernel, X: Floats, noise_scale: Floats, exact_rows: int) -> None:
+        self._kernel, self._X, self._exact_rows = kernel, X, exact_rows
+        self._signal = _signal(kernel, X, noise_scale) if len(X) <= exact_rows else None
+
+        @lru_cache(maxsize=1)
+        def blocked(rows: bytes) -> BlockedSignal:
+            return BlockedSignal.of(kernel, X[np.frombuffer(rows, bool)], exact_rows)
+
+        self._blocked = blocked
+
+    def fit(self, rows: Bools, y: Floats, noise_scale: Floats, *, precise: bool = False) -> GaussianProcess:
+        """Fit the chosen `rows`. `y` and `noise_scale` are of all."""
+        process = GaussianProcess(self._kernel, normalise=False, max_steps=0, exact_rows=self._exact_rows)
+        return process.fit(self._X[rows], y[rows], noise_scale[rows], self._signal_of(rows, precise))
+
+    def _signal_of(self, rows: Bools, precise: bool) -> Floats | BlockedSignal | None:
+        if rows.sum() > self._exact_rows:
+            return self._blocked(rows.tobytes())
+        if self._signal is None or (precise and self._signal.dtype == np.float32):
+            return None
+        return self._signal if rows.all() else self._signal[rows].compress(rows, axis=1)
+
+
+def _signal(kernel: Kernel, X: Floats, noise_scale: Floats) -> Floats:
+    if not single_suffices(kernel, X, noise_scale):
+        return lower_signal(kernel, X)
+    from steelflow.models.gp.likelihood import Likelihood  # loads Numba
+
+    return Likelihood(kernel, X, np.zeros(len(X)), noise_scale, single=True).signal().copy()
