@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from steelflow.api.tables import as_path
-from steelflow.flows.preamble import kept_ready, starting
+from steelflow.api.training import launch_comparison
+from steelflow.flows.preamble import kept_ready
 from steelflow.flows.targets import TargetsResult, prepare_targets
 from steelflow.study import MultiTargetStudy, build_settings
 from steelflow.tables.files import Source
-from steelflow.tables.summary import short_summary
 from steelflow.tasks.workers import check_count
 from steelflow.workspace import Workspace, in_workspace
 
@@ -33,12 +33,8 @@ def compare_targets(
     keywords of `compare`, and hold for them all.
     """
     study = build_settings(MultiTargetStudy, as_path(table), settings | {"target": targets})
-    several, outcomes = prepare_targets(study, out, force, regressors), []
+    several = prepare_targets(study, out, force, regressors)
     check_count(workers)
     with kept_ready(workers):
-        for job in several.jobs:
-            with starting(job.name, (*short_summary(job.table), *job.plan.notes), workers):
-                from steelflow.flows.compare import CompareJob
-
-                outcomes.append(CompareJob(job, workers, cluster, force).launch(job.name))
+        outcomes = [launch_comparison(job, workers, cluster, force) for job in several.jobs]
     return several.joined(outcomes)

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from steelflow.api.tables import as_path
+from steelflow.evaluation.plan import CvPlan
 from steelflow.flows.preamble import (
+    Prepared,
     prepare_assessment,
     prepare_comparison,
     prepare_reproduction,
@@ -20,6 +22,7 @@ from steelflow.study import MultiTargetStudy, Study, build_comparison, build_set
 from steelflow.tables.files import Source
 from steelflow.tables.keywords import Reading
 from steelflow.tables.summary import headline, remarks, short_summary
+from steelflow.tasks.comparison import works_of
 from steelflow.tasks.workers import check_count
 from steelflow.wording import without_secrets
 from steelflow.workspace import Workspace, home, in_workspace
@@ -56,7 +59,14 @@ def compare(
     """
     given = {"models": models, "trials": trials, "folds": folds, "seed": seed, "name": name, **reading}
     job = prepare_comparison(build_settings(Study, as_path(table), given), out, force, regressors)
-    with starting(job.name, (*short_summary(job.table), *job.plan.notes), workers):
+    return launch_comparison(job, workers, cluster, force)
+
+
+def launch_comparison(
+    job: Prepared[Study, CvPlan], workers: int | None, cluster: str | None, force: bool
+) -> "ComparisonResult":
+    works = () if cluster else works_of(job.table, job.plan)
+    with starting(job.name, (*short_summary(job.table), *job.plan.notes), workers, works):
         from steelflow.flows.compare import CompareJob
 
         return CompareJob(job, workers, cluster, force).launch(job.name)
@@ -117,12 +127,14 @@ def assess(
     `table` is a path, a catalogue name, a STUDY.toml or a DataFrame. The rest are the flags of the command.
     """
     from steelflow.answers.assessment import AssessmentStudy
+    from steelflow.tasks.assessment import fitting_works
 
     given = {"temperature": temperature, "hours": hours, "least_hours": least_hours, "name": name, **reading}
     given |= {"safety_factor": safety_factor, "weld_factor": weld_factor}
     given["tensile"] = None if tensile is None else str(as_path(tensile))
     job = prepare_assessment(build_settings(AssessmentStudy, as_path(table), given), out, force)
-    with starting(job.name, (*headline(job.table), *remarks(job.table)), workers):
+    works = () if cluster else fitting_works(job.plan)
+    with starting(job.name, (*headline(job.table), *remarks(job.table)), workers, works):
         from steelflow.flows.assess import AssessJob
 
         return AssessJob(job, workers, cluster).launch(job.name)

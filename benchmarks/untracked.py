@@ -3,10 +3,10 @@
 python benchmarks/untracked.py STUDY-AS-JSON
 """
 
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from steelflow import storage
 from steelflow.data.load import load_table
@@ -15,7 +15,7 @@ from steelflow.evaluation.plan import plan_cv
 from steelflow.processes import own_process
 from steelflow.report.comparison import render
 from steelflow.study import Study
-from steelflow.tasks.comparison import work_of
+from steelflow.tasks.comparison import works_of
 from steelflow.tasks.workers import LocalWorkers
 
 own_process()
@@ -25,15 +25,8 @@ plan = plan_cv(table, study)
 workers = LocalWorkers()
 
 
-def run(work):
-    with tempfile.TemporaryDirectory() as checkpoints:
-        content = workers.run(
-            work.function_name, storage.dumps(work.arguments, packed=False), Path(checkpoints)
-        )
-    return storage.loads(content, tuple)[0]
-
-
-with ThreadPoolExecutor(workers.count) as threads:
-    results = list(threads.map(run, [work_of(job, table, plan) for job in plan.jobs]))
+with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(workers.count) as threads:
+    os.environ["STEELFLOW_HOME"] = folder  # for the checkpoints
+    results = [storage.loads(saved, tuple)[0] for saved in threads.map(workers.run, works_of(table, plan))]
 workers.close()
 render(assemble(study, table, plan, results, {}))

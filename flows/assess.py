@@ -1,6 +1,7 @@
 """Assess one grade's creep tests, and register the recommended fit."""
 
-from dataclasses import astuple, dataclass
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -9,11 +10,9 @@ from prefect.artifacts import create_table_artifact
 from prefect.runtime import flow_run
 
 from steelflow.answers.assessment import Assessment, AssessmentPlan, AssessmentStudy, judge
-from steelflow.answers.candidates import Fit, candidates, timed_fits
+from steelflow.answers.candidates import Fit
 from steelflow.answers.design_stress import DesignRules
-from steelflow.answers.post_assessment import subsets
 from steelflow.display import Displayed, Outline
-from steelflow.families import AUTO
 from steelflow.flows import champion
 from steelflow.flows.preamble import (
     CHECKS,
@@ -29,8 +28,8 @@ from steelflow.report.model_card import ModelCard
 from steelflow.study import build_settings
 from steelflow.tables.summary import headline
 from steelflow.tables.write import csv_bytes, csv_frame
+from steelflow.tasks.assessment import fitting_works
 from steelflow.tasks.runner import Runner
-from steelflow.tasks.work import Work
 from steelflow.tracking import registry, store
 from steelflow.tracking.assessment import assessment_journal, log_assessment, register
 from steelflow.tracking.journal import RecordedRun, finished_run
@@ -146,19 +145,10 @@ class AssessJob(FlowJob[AssessmentStudy, AssessmentPlan, AssessmentResult]):
 
 
 def run_assessment(runner: Runner, plan: AssessmentPlan) -> tuple[Assessment, dict[str, float]]:
-    """Fit the candidates to each subset of the tests, in one task for `auto` and one for the equations.
-
-    Return the assessment, and the seconds that all of each candidate's fits took.
-    """
-    tensile = astuple(plan.rules.tensile) if plan.rules.tensile else None
-    equations = [name for name in candidates(plan.tests, plan.rules.tensile) if name != AUTO]
-    works = {
-        Work(f"{title}, {subset}", timed_fits, (names, tests, tensile), cost): subset
-        for subset, tests in subsets(plan.tests).items()
-        for title, names, cost in ((AUTO, [AUTO], 5), ("equations", equations, 1))
-    }
+    """Return the assessment, and the seconds that all of each candidate's fits took."""
+    works = fitting_works(plan)
     fits: dict[str, dict[str, Fit]] = {subset: {} for subset in works.values()}
-    seconds = dict.fromkeys([AUTO, *equations], 0.0)
+    seconds: dict[str, float] = defaultdict(float)
     for subset, some in zip(works.values(), runner.results(list(works)), strict=True):
         for name, (fit, took) in some.items():
             fits[subset][name] = fit

@@ -20,7 +20,9 @@ from steelflow.messages import Option
 from steelflow.study import Study
 from steelflow.tables.overwrite import check_overwrite, replacing_answer
 from steelflow.tables.table import Table
-from steelflow.tasks.workers import check_count, local_workers
+from steelflow.tasks.prefetch import prefetching
+from steelflow.tasks.work import Work
+from steelflow.tasks.workers import Workers, check_count, local_workers
 from steelflow.workspace import home, is_locked, lock, writing_stores
 
 if TYPE_CHECKING:  # each job imports only its own science
@@ -110,20 +112,22 @@ def prepare_assessment(
 
 
 @contextmanager
-def starting(name: str, notes: Iterable[str], workers: int | None) -> Iterator[None]:
-    """Begin a job that Python calls. Import its flow inside, since Prefect's server starts meanwhile."""
+def starting(
+    name: str, notes: Iterable[str], workers: int | None, works: Iterable[Work] = ()
+) -> Iterator[None]:
+    """Begin a job that Python calls. Import its flow inside: Prefect's server and `works` start meanwhile."""
     check_count(workers)
     for note in notes:
         listener().message(note)
-    with kept_ready(workers), turn(name, listener().message):
+    with kept_ready(workers) as pool, turn(name, listener().message), prefetching(works, pool):
         yield
 
 
 @contextmanager
-def kept_ready(workers: int | None) -> Iterator[None]:
+def kept_ready(workers: int | None) -> Iterator[Workers]:
     """Start Prefect's server and the workers once, for all the jobs inside."""
-    with server_starting(), local_workers(workers):
-        yield
+    with server_starting(), local_workers(workers) as pool:
+        yield pool
 
 
 @contextmanager

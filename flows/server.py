@@ -147,23 +147,28 @@ def serve(folder: Path) -> None:
         **{f"PREFECT_SERVER_SERVICES_{service}_LOOP_SECONDS": "60" for service in _HOUSEKEEPING},
     )
     # Prefect's default leaves the path unquoted.
-    os.environ.setdefault(
-        "PREFECT_API_DATABASE_CONNECTION_URL", sqlite_uri(folder / "prefect.db", "sqlite+aiosqlite")
-    )
+    own = sqlite_uri(folder / "prefect.db", "sqlite+aiosqlite")
+    is_own = os.environ.setdefault("PREFECT_API_DATABASE_CONNECTION_URL", own) == own
     created, migrated = folder / "created", threading.Event()  # the file names the last Prefect to migrate
     _in_background(lambda: _end_when_unused(folder, migrated))
 
     # A database whose creation was cut short may never open.
-    if not created.exists():
+    if is_new := not created.exists():
         shutil.rmtree(folder / "ui", ignore_errors=True)
         for part in folder.glob("prefect.db*"):
             part.unlink()
     elif _is_up_to_date(folder):
         migrated.set()
+    if is_own and (is_new or migrated.is_set()):
+        os.environ["PREFECT_API_DATABASE_MIGRATE_ON_START"] = "false"
 
     import uvicorn
     from prefect.server.api.server import create_app
 
+    if is_own and is_new:
+        from steelflow.flows.server_database import create
+
+        create(folder / "prefect.db")
     server = uvicorn.Server(uvicorn.Config(create_app(), log_level="warning"))
 
     def announce() -> None:

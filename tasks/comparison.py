@@ -37,7 +37,7 @@ def run_jobs(
     learners = [name for name in plan.models if name in FAMILIES and FAMILIES[name].kind == "learner"]
     members = [AUTO, *learners] if plan.registered == AUTO and learners != [BASELINE] else []
     by_fold: dict[int, dict[str, Any]] = {}
-    for work, outcome in runner.as_finished(work_of(job, table, plan) for job in plan.jobs):
+    for work, outcome in runner.as_finished(works_of(table, plan)):
         job: Job = work.arguments[0]
         if not (work.function is run_and_save and job.model in members and _has_model(job, plan)):
             yield job, outcome
@@ -54,6 +54,10 @@ def run_jobs(
                 yield Job(AUTO, job.fold), ended[AUTO]
         if job.model != AUTO:
             yield job, outcome
+
+
+def works_of(table: Table, plan: CvPlan) -> list[Work]:
+    return [work_of(job, table, plan) for job in plan.jobs]
 
 
 def work_of(job: Job, table: Table, plan: CvPlan) -> Work:

@@ -11,9 +11,9 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.utilities.annotations import quote
 
-from steelflow import storage
 from steelflow.errors import SteelflowError
 from steelflow.listener import listener
+from steelflow.tasks.prefetch import take_over
 from steelflow.tasks.work import Work, cached
 from steelflow.tasks.workers import Workers
 from steelflow.wording import without_secrets
@@ -25,12 +25,8 @@ T = TypeVar("T")
 @task(cache_policy=NO_CACHE, persist_result=False, task_run_name="{work.label}")
 def compute(work: Work, workers: Workers) -> Any:
     """Return the cached result, or run the work from its last checkpoint."""
-    result = cached(
-        work.result_file,
-        lambda: workers.run(
-            work.function_name, storage.dumps(work.arguments, packed=False), work.checkpoints
-        ),
-    )
+    take_over(work)
+    result = cached(work.result_file, lambda: workers.run(work))
     shutil.rmtree(work.checkpoints, ignore_errors=True)
     return result
 

@@ -85,6 +85,10 @@ class Work:
     def checkpoints(self) -> Path:
         return cache_folder() / f"{self.key}.steps"
 
+    def call(self) -> tuple[str, bytes, str]:
+        """Return what `execute` needs, but for the checkpoints."""
+        return self.function_name, storage.dumps(self.arguments, packed=False), code_digest()
+
 
 def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path | None) -> bytes:
     if code != code_digest():

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any, Protocol
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
@@ -17,7 +16,7 @@ from steelflow.errors import InputError, SteelflowError
 from steelflow.fingerprint import code_digest
 from steelflow.messages import Option
 from steelflow.processes import follow_parent, may_fork
-from steelflow.tasks.work import execute
+from steelflow.tasks.work import Work, execute
 
 MAX_WORKERS = 256
 _ONE_THREAD = dict.fromkeys(
@@ -29,7 +28,7 @@ _kept: ContextVar["LocalWorkers | None"] = ContextVar("workers", default=None)
 class Workers(Protocol):
     count: int
 
-    def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes: ...
+    def run(self, work: Work) -> bytes: ...
 
     def close(self) -> None: ...
 
@@ -48,20 +47,23 @@ class LocalWorkers:
         self._idle: queue.LifoQueue[ProcessPoolExecutor] = queue.LifoQueue()
         self._stopped = False
         self._changing = threading.Lock()
+        self._free = threading.Semaphore(self.count)
         if may_fork():
             code_digest()  # once for all
             for _ in range(self.count):
                 self._idle.put(executor := self._start(multiprocessing.get_context("fork")))
                 executor.submit(int).result()  # an executor starts its process for its first task
 
-    def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes:
-        with self._changing:
-            if self._stopped:
-                raise SteelflowError("the run was stopped")
-            executor, future = self._submit(function_name, arguments, code_digest(), checkpoints)
-        if isinstance(future.exception(), BrokenProcessPool):
-            raise SteelflowError("its worker process was killed, most likely for lack of memory")
-        self._idle.put(executor)
+    def run(self, work: Work) -> bytes:
+        call = (*work.call(), work.checkpoints)
+        with self._free:
+            with self._changing:
+                if self._stopped:
+                    raise SteelflowError("the run was stopped")
+                executor, future = self._submit(*call)
+            if isinstance(future.exception(), BrokenProcessPool):
+                raise SteelflowError("its worker process was killed, most likely for lack of memory")
+            self._idle.put(executor)
         return future.result()
 
     def close(self) -> None:
@@ -128,8 +130,8 @@ class ClusterWorkers:
             )
         self.count: int = sum(self._client.nthreads().values())
 
-    def run(self, function_name: str, arguments: bytes, checkpoints: Path) -> bytes:
-        future = self._client.submit(execute, function_name, arguments, code_digest(), None, pure=False)
+    def run(self, work: Work) -> bytes:
+        future = self._client.submit(execute, *work.call(), None, pure=False)
         result: bytes = future.result()
         return result
 

@@ -39,6 +39,7 @@ def follow_parent(parent: int) -> None:
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # and not those of the parent's progress bar
     tune_gc()
     gc.freeze()
+    os.nice(10)
 
     def watch() -> None:
         # On Windows os.getppid() never changes, and a dead process's id is soon given to another.

@@ -77,7 +77,7 @@ def plan_cv(table: Table, study: Study, regressors: Mapping[str, Any] | None = N
         jobs += [
             Job(model, fold, by_source=True) for model in judged for fold in range(source_folds.max() + 1)
         ]
-    jobs.sort(key=lambda job: -family_named(job.model).cost)
+    jobs.sort(key=lambda job: (-family_named(job.model).cost, job.fold not in (FINAL, BACKTEST)))
     config = SearchConfig(table.schema.property_name, splitting, study.trials, study.seed)
     return CvPlan(
         folds,
