@@ -199,11 +199,13 @@ def suggest_tests(
     request = validated(BatchSettings, {key: value for key, value in given.items() if value is not None})
     from steelflow.flows.preamble import turn
     from steelflow.flows.server import server_starting
+    from steelflow.learning.campaign.proposal import propose
+    from steelflow.tasks.prefetch import called_early
 
     logbook.load(name)  # refuses an unknown name before it becomes a lock file's
     with turn(f"{name}-campaign", listener().message):
         batch, path = prepare(name, request, out, force)
-        with server_starting():
+        with server_starting(), called_early(propose, batch) as choose:
             from steelflow.flows.campaign import suggest
             from steelflow.flows.runs import in_new_flow
 
@@ -211,7 +213,7 @@ def suggest_tests(
                 "campaign",
                 name,
                 request,
-                lambda runner: suggest(runner, name, request, batch, path, force),
+                lambda runner: suggest(runner, name, request, batch, choose, path, force),
                 1,
             )
 

@@ -38,6 +38,7 @@ from steelflow.app import (
 from steelflow.app.form import Form
 from steelflow.app.page import Page, screen
 from steelflow.errors import InputError, SteelflowError
+from steelflow.loopback import listen
 from steelflow.messages import Message, Option
 
 USUAL_PORT = 8640
@@ -120,7 +121,7 @@ def create_app() -> Starlette:
 
 def _listen(port: int | None) -> socket.socket:
     try:
-        return socket.create_server((guard.HOSTS[0], USUAL_PORT if port is None else port))
+        return listen(USUAL_PORT if port is None else port)
     except (OSError, OverflowError) as error:
         if port is None:
             return _listen(0)

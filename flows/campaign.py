@@ -1,14 +1,13 @@
 """One round of a test campaign: take in the results, choose the next batch, and track it."""
 
-import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
-from prefect.utilities.annotations import quote
-from threadpoolctl import threadpool_limits
 
 from steelflow.flows.preamble import turn
 from steelflow.flows.runs import FLOW_SETTINGS, link_to_mlflow, running, tell
@@ -23,6 +22,7 @@ from steelflow.tables.files import read_sheet
 from steelflow.tables.summary import counted
 from steelflow.tables.write import check_output
 from steelflow.tasks.runner import Runner, describe
+from steelflow.tasks.work import on_one_thread
 from steelflow.tracking.campaign import log_rounds
 
 
@@ -57,17 +57,22 @@ def campaign(
                 tell(line)
         batch, path = prepare(name, request, out, force)
         check_output(path, sheets or ())
-        return suggest(runner, name, request, batch, path, force)
+        return suggest(runner, name, request, batch, partial(on_one_thread, propose, batch), path, force)
 
 
 def suggest(
-    runner: Runner, name: str, request: BatchSettings, batch: BatchRequest, path: Path, force: bool
+    runner: Runner,
+    name: str,
+    request: BatchSettings,
+    batch: BatchRequest,
+    choose: Callable[[], Proposal],
+    path: Path,
+    force: bool,
 ) -> Suggested | None:
-    """Choose and save the batch that was prepared. The caller holds the campaign's turn."""
+    """Call `choose` for the batch that was prepared, and save it. The caller holds the campaign's turn."""
     suggested = None
     if batch.size:
-        # Quoted, so that Prefect does not search the candidates for futures.
-        proposal = _propose(quote(batch))  # type: ignore[call-overload]
+        proposal = _propose(batch.round, choose)
         suggested = add_round(name, request, batch, proposal, path, force)
         for note in proposal.notes:
             tell(note)
@@ -102,8 +107,6 @@ def _log_batch(suggested: Suggested, request: BatchRequest) -> None:
         log.info("%s", line)
 
 
-@task(name="propose_batch", cache_policy=NO_CACHE, persist_result=False, task_run_name="batch {batch.round}")
-def _propose(batch: BatchRequest) -> Proposal:
-    """Choose the tests. This is one short task, so it runs here and spares the start of a worker."""
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return propose(batch)
+@task(name="propose_batch", cache_policy=NO_CACHE, persist_result=False, task_run_name="batch {number}")
+def _propose(number: int, choose: Callable[[], Proposal]) -> Proposal:
+    return choose()

@@ -6,7 +6,6 @@ Prefect's temporary server loses task records, runs no scheduler and dies on Ctr
 import gc
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import threading
@@ -18,6 +17,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from steelflow.errors import SteelflowError
+from steelflow.loopback import listen
 from steelflow.processes import tune_gc
 from steelflow.tracking.paths import sqlite_uri
 from steelflow.workspace import (
@@ -127,9 +127,9 @@ def _await_exit(folder: Path, process: subprocess.Popen[bytes] | None) -> None:
 def serve(folder: Path) -> None:
     """Be the workspace's server, on loopback, until no command holds a lease on it."""
     try:
-        listener = socket.create_server(("127.0.0.1", PREFERRED_PORT))
+        listener = listen(PREFERRED_PORT)
     except OSError:
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = listen(0)
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     os.environ.update(
         PREFECT_HOME=str(folder),

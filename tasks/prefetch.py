@@ -1,30 +1,37 @@
 """Beginning a job's work while its process imports Prefect and MLflow, and their server starts.
 
-That takes seconds, in which a core would be idle. The results go into the cache, where the tasks find them.
+That takes seconds, in which a core would be idle. Each piece is still a task of the flow, which then finds
+it done or under way.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
+from functools import partial
+from typing import TypeVar
 
-from steelflow.tasks.work import Work
-from steelflow.tasks.workers import Workers
+from steelflow.processes import may_fork
+from steelflow.tasks.work import Work, on_one_thread
+from steelflow.tasks.workers import LocalWorkers, Workers
 from steelflow.workspace import write_atomically
+
+T = TypeVar("T")
 
 _begun: ContextVar[dict[str, Future[None]] | None] = ContextVar("begun", default=None)  # by each work's key
 
 
 @contextmanager
 def prefetching(works: Iterable[Work], workers: Workers) -> Iterator[None]:
-    """Run the works, the slowest first, until a task takes over."""
+    """Run the works into the cache, the slowest first, until a task takes over."""
 
     def run(work: Work) -> None:
         # Nothing is decoded here: that imports modules, which two threads cannot safely do at once.
         if not work.result_file.exists():
             write_atomically(work.result_file, workers.run(work), durable=False)
 
-    threads, ordered = ThreadPoolExecutor(workers.count), sorted(works, key=lambda work: -work.cost)
+    threads = ThreadPoolExecutor(max(workers.count - 1, 1))  # the caller's imports have the other core
+    ordered = sorted(works, key=lambda work: -work.cost)
     token = _begun.set({work.key: threads.submit(copy_context().run, run, work) for work in ordered})
     try:
         yield
@@ -40,3 +47,13 @@ def take_over(work: Work) -> None:
         future.cancel()
     if (own := begun.get(work.key)) and not own.cancelled():
         own.result()
+
+
+@contextmanager
+def called_early(function: Callable[..., T], *arguments: object) -> Iterator[Callable[[], T]]:
+    """Yield a getter of one short call's result. Only a forked worker starts fast enough to begin it now."""
+    if not may_fork():
+        yield partial(on_one_thread, function, *arguments)
+        return
+    with ThreadPoolExecutor(1) as thread, closing(LocalWorkers(1)) as worker:
+        yield thread.submit(worker.call, on_one_thread, function, *arguments).result

@@ -3,22 +3,25 @@
 import inspect
 import pkgutil
 import shutil
+import sys
 import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from steelflow import storage
 from steelflow.errors import InputError, SteelflowError
 from steelflow.fingerprint import code_digest, digest
 from steelflow.tuning.training import Checkpoint, no_checkpoint
 from steelflow.workspace import home, write_atomically
+
+T = TypeVar("T")
 
 MAX_BYTES = 2 * 2**30
 MAX_AGE_SECONDS = 30 * 86400
@@ -85,7 +88,7 @@ class Work:
     def checkpoints(self) -> Path:
         return cache_folder() / f"{self.key}.steps"
 
-    def call(self) -> tuple[str, bytes, str]:
+    def message(self) -> tuple[str, bytes, str]:
         """Return what `execute` needs, but for the checkpoints."""
         return self.function_name, storage.dumps(self.arguments, packed=False), code_digest()
 
@@ -96,9 +99,19 @@ def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path |
     function = pkgutil.resolve_name(function_name)
     if "checkpoint" in inspect.signature(function).parameters:
         function = partial(function, checkpoint=_checkpoint_in(checkpoints) if checkpoints else no_checkpoint)
-    # One thread: the cores are shared out by task, and sums then round alike however many there are.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return storage.dumps(function(*storage.loads(arguments, tuple)), packed=False)
+    return storage.dumps(on_one_thread(function, *storage.loads(arguments, tuple)), packed=False)
+
+
+def on_one_thread(function: Callable[..., T], *arguments: object) -> T:
+    """Call it as tasks are: they share the cores out, and sums then round alike however many there are."""
+    with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
+        return function(*arguments)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(imported: int) -> ThreadpoolController:
+    """Find the libraries' pools, which takes as long as a small task. Only an import can add one."""
+    return ThreadpoolController()
 
 
 def _checkpoint_in(steps: Path) -> Checkpoint:

@@ -4,11 +4,11 @@ import multiprocessing
 import os
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
@@ -17,6 +17,8 @@ from steelflow.fingerprint import code_digest
 from steelflow.messages import Option
 from steelflow.processes import follow_parent, may_fork
 from steelflow.tasks.work import Work, execute
+
+T = TypeVar("T")
 
 MAX_WORKERS = 256
 _ONE_THREAD = dict.fromkeys(
@@ -55,16 +57,19 @@ class LocalWorkers:
                 executor.submit(int).result()  # an executor starts its process for its first task
 
     def run(self, work: Work) -> bytes:
-        call = (*work.call(), work.checkpoints)
+        return self.call(execute, *work.message(), work.checkpoints)
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         with self._free:
             with self._changing:
                 if self._stopped:
                     raise SteelflowError("the run was stopped")
-                executor, future = self._submit(*call)
+                executor, future = self._submit(function, *arguments)
             if isinstance(future.exception(), BrokenProcessPool):
                 raise SteelflowError("its worker process was killed, most likely for lack of memory")
             self._idle.put(executor)
-        return future.result()
+        result: T = future.result()
+        return result
 
     def close(self) -> None:
         with self._changing:
@@ -72,11 +77,11 @@ class LocalWorkers:
         for executor in self._started:
             executor.shutdown(kill_workers=True)
 
-    def _submit(self, *arguments: object) -> tuple[ProcessPoolExecutor, Future[bytes]]:
+    def _submit(self, *call: object) -> tuple[ProcessPoolExecutor, Future[Any]]:
         while not self._idle.empty():
             with suppress(BrokenProcessPool):  # it was killed while idle, and so has lost nothing
-                return (executor := self._idle.get()), executor.submit(execute, *arguments)
-        return (executor := self._start()), executor.submit(execute, *arguments)
+                return (executor := self._idle.get()), executor.submit(*call)
+        return (executor := self._start()), executor.submit(*call)
 
     def _start(self, context: Any = None) -> ProcessPoolExecutor:
         executor = ProcessPoolExecutor(
@@ -131,7 +136,7 @@ class ClusterWorkers:
         self.count: int = sum(self._client.nthreads().values())
 
     def run(self, work: Work) -> bytes:
-        future = self._client.submit(execute, *work.call(), None, pure=False)
+        future = self._client.submit(execute, *work.message(), None, pure=False)
         result: bytes = future.result()
         return result
 

@@ -141,7 +141,7 @@ def forest_moments(forest: TreeEnsemble, matrix: Floats, trim: float = 0.0) -> t
     mean, variance = np.empty((2, len(matrix)))
     cut = int(trim * len(forest))
     for rows, values in forest.by_tree(matrix):
-        kept = np.sort(values, axis=1)[:, cut:-cut] if cut else values
+        kept = np.sort(values.copy(), axis=1)[:, cut:-cut] if cut else values
         mean[rows], variance[rows] = kept.mean(axis=1, dtype=float), values.var(axis=1, dtype=float)
     return mean, variance
 

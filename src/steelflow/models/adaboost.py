@@ -45,7 +45,7 @@ class AdaBoost(TreeLearner, tag="adaboost"):
     def _predict_by_size(self, matrix: Floats, sizes: Sequence[int]) -> Floats:
         medians = np.empty((len(matrix), len(sizes)))
         for rows, values in self.ensemble_.by_tree(matrix):
-            order, each = np.argsort(values, axis=1), np.arange(len(values))
+            order, each = np.argsort(values.copy(), axis=1), np.arange(len(values))
             for column, size in enumerate(sizes):
                 weights = np.where(np.arange(len(self.weights_)) < size, self.weights_, 0.0)
                 reached = np.cumsum(weights.take(order), axis=1)

@@ -46,7 +46,7 @@ from steelflow.sample import Sample
 from steelflow.steel.names import CONDITIONS
 from steelflow.storage import Storable
 
-_CHUNK_STEELS = 64  # whose surfaces stay in the processor's cache
+_CHUNK_STEELS = 128  # whose surfaces stay in the processor's cache
 _STEEL_GAIN = 2e-4  # seconds that compiled code saves on a steel
 _BOUND_DECAY = 0.55  # so that the ends of the 95% interval move at least a third as fast as the median
 _FOREST_TEMPERATURES = np.linspace(0.05, 0.95, 4)  # quantiles of the tests

@@ -98,7 +98,7 @@ class ConditionGrid(Storable, tag="condition-grid"):
         if weaker:
             moved = never_falling(0.8 * nodes - shifts) + 0.2 * nodes
         else:
-            moved = 0.2 * nodes - never_falling(-(0.8 * nodes + shifts)[..., ::-1])[..., ::-1]
+            moved = 0.2 * nodes - raised((-0.8 * nodes - shifts)[..., None, :])[..., 0, :]
         outside = nodes - np.clip(nodes, moved[..., :1], moved[..., -1:])
         return interpolate(nodes, moved, surfaces) - exponents * outside
 
@@ -136,23 +136,26 @@ class Places:
 
 def lowered(surfaces: Floats) -> Floats:
     """Lower each node to the least of the milder ones."""
-    if use_compiled(_LOWERING_GAIN * surfaces.size):
-        from steelflow.auto.creep import grid_loops
-
-        surfaces = np.array(surfaces, dtype=float, order="C")
-        grid_loops.lower(surfaces.reshape(-1, *surfaces.shape[-2:]))
-        return surfaces
-    # With the grid's axes first, each step is one long run of memory: far faster than `minimum.accumulate`.
-    nodes = np.moveaxis(surfaces, (-2, -1), (0, 1)).copy()
-    for lines in (nodes, nodes.swapaxes(0, 1)):
-        for milder, harsher in pairwise(lines[..., None]):
-            np.minimum(milder, harsher, out=harsher)
-    return np.moveaxis(nodes, (0, 1), (-2, -1))
+    return _running_extremes(surfaces, least=True)
 
 
 def raised(surfaces: Floats) -> Floats:
     """Raise each node to the greatest of the harsher ones."""
-    return -lowered(-surfaces[..., ::-1, ::-1])[..., ::-1, ::-1]
+    return _running_extremes(surfaces, least=False)
+
+
+def _running_extremes(surfaces: Floats, *, least: bool) -> Floats:
+    if use_compiled(_LOWERING_GAIN * surfaces.size):
+        from steelflow.auto.creep import grid_loops
+
+        stacked = np.ascontiguousarray(surfaces, float).reshape(-1, *surfaces.shape[-2:])
+        return np.reshape(grid_loops.running_extremes(stacked, least), surfaces.shape)
+    # With the grid's axes first, each step is one long run of memory: far faster than `minimum.accumulate`.
+    nodes = np.moveaxis(surfaces, (-2, -1), (0, 1)).copy()
+    for lines in (nodes, nodes.swapaxes(0, 1)):
+        for earlier, later in pairwise(lines[:: 1 if least else -1, ..., None]):
+            (np.minimum if least else np.maximum)(earlier, later, out=later)
+    return np.moveaxis(nodes, (0, 1), (-2, -1))
 
 
 def never_falling(lines: Floats) -> Floats:
@@ -168,18 +171,18 @@ def cell(nodes: Floats, values: Floats) -> tuple[Ints, Floats]:
 
 def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
     """Do `np.interp` along the last axis, for all the leading axes at once."""
-    shape = np.broadcast_shapes(x.shape[:-1], knots.shape[:-1], values.shape[:-1])
+    # For each line of the result, the line of each array that broadcasting would give it.
+    numbers = (np.arange(each[..., 0].size).reshape(each.shape[:-1]) for each in (x, knots, values))
+    lines = np.array(np.broadcast_arrays(*numbers))
+    shape, lines = lines.shape[1:], lines.reshape(3, -1)
     x, knots, values = (
-        np.array(np.broadcast_to(each, (*shape, each.shape[-1])), float, order="C").reshape(
-            -1, each.shape[-1]
-        )
-        for each in (x, knots, values)
+        np.require(each, float, ["C", "W"]).reshape(-1, each.shape[-1]) for each in (x, knots, values)
     )
-    if use_compiled(_SEARCHING_GAIN * x.size):
+    if use_compiled(_SEARCHING_GAIN * lines.shape[1] * x.shape[1]):
         from steelflow.auto.creep import grid_loops
 
-        grid_loops.interpolate(x, knots, values, _NARROWEST)
-        return x.reshape(*shape, x.shape[-1])
+        return np.reshape(grid_loops.interpolate(x, knots, values, lines, _NARROWEST), (*shape, x.shape[-1]))
+    x, knots, values = x[lines[0]], knots[lines[1]], values[lines[2]]
     before = (x >= knots.T[1:-1, :, None]).sum(axis=0) + knots.shape[1] * np.arange(len(x))[:, None]
     start, first = knots.take(before), values.take(before)
     share = np.clip((x - start) / np.maximum(knots.take(before + 1) - start, _NARROWEST), 0.0, 1.0)

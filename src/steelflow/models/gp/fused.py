@@ -120,14 +120,14 @@ def add_product(
 
 
 @_compiled
-def sweep(pool: Floats, rows: Ints, own: Floats, other: Floats, dot: bool, lower: bool) -> Floats:
-    """Row sums (n, d) of a product weighted by each column's squared difference between `own` (d, n) and
-    `other` (d, m), or with `dot` by their product. With no columns, the plain row sums (n, 1)."""
-    n, m, columns = rows.shape[1], pool.shape[1], len(own)
+def sweep(pool: Floats, rows: Ints, points: Floats, dot: bool, lower: bool) -> Floats:
+    """Row sums (n, d) of a product weighted by each column's squared difference between `points` (d, n),
+    or with `dot` by their product. With no columns, the plain row sums (n, 1)."""
+    n, columns = pool.shape[1], len(points)
     sums = np.empty((n, max(columns, 1)))
-    product, zero, one = np.empty(m, pool.dtype), pool.dtype.type(0), pool.dtype.type(1)
+    product, zero, one = np.empty(n, pool.dtype), pool.dtype.type(0), pool.dtype.type(1)
     for i in range(n):
-        stop = i + 1 if lower else m
+        stop = i + 1 if lower else n
         _row_product(product, pool, rows, i, stop, one)
         if columns == 0:
             total = zero
@@ -136,7 +136,7 @@ def sweep(pool: Floats, rows: Ints, own: Floats, other: Floats, dot: bool, lower
             sums[i, 0] = total
         for k in range(0, columns, 2):
             twin = min(k + 1, columns - 1)  # two columns at once halve the reading of `product`
-            a, b, ai, bi = other[k], other[twin], own[k, i], own[twin, i]
+            a, b, ai, bi = points[k], points[twin], points[k, i], points[twin, i]
             first = second = zero
             if dot:
                 for j in range(stop):

@@ -89,15 +89,23 @@ class FactorTable:
             if self.full:
                 own = [weights, *map(self.rows, used)]
                 sums = sum(
-                    amplitude * fused.sweep(pool, np.vstack([others, *own]), points, points, dot, lower)
+                    amplitude * fused.sweep(pool, np.vstack([others, *own]), points, dot, lower)
                     for amplitude, others in cofactors
                 )
             else:
-                across = np.ascontiguousarray((folded * self._layers(pool)[layer] if used else folded).T)
-                each = points.take(self.places, axis=1) if len(points) else points
-                sums = fused.sweep(across, np.arange(n)[None], each, points, dot, False)
+                sums = self._column_sums(folded * self._layers(pool)[layer] if used else folded, points, dot)
             results.append(-2.0 * sums if dot else sums)
         return np.hstack(results)
+
+    def _column_sums(self, table: Floats, points: Floats, dot: bool) -> Floats:
+        """Do `fused.sweep` down the columns of a table (m, n), as products of matrices."""
+        if not len(points):
+            return np.asarray(table.sum(axis=0)[:, None])
+        if dot:
+            return np.asarray((points @ table * points[:, self.places]).T)
+        points = points - points.mean(axis=1, keepdims=True)  # so that the three parts of a square stay small
+        own, (first, second) = points[:, self.places], np.split(np.vstack([points, points**2]) @ table, 2)
+        return np.asarray((second - 2 * own * first + own**2 * table.sum(axis=0)).T)
 
 
 class Likelihood:
@@ -133,7 +141,7 @@ class Likelihood:
             table.make_symmetric(self._pool)
         n = len(self.y)
         whitened = cholesky.whiten(self._matrix, self._derivatives(np.full(n, n), self._weights, lower=False))
-        return 0.5 * np.matmul(whitened.T, whitened, dtype=float)
+        return np.asarray(0.5 * np.matmul(whitened.T, whitened, dtype=float))
 
     def gradient(self) -> Floats:
         """Return -½ tr(W dK) for each of theta, where W = K⁻¹ - weights weightsᵀ is formed once."""
@@ -170,9 +178,7 @@ class Likelihood:
             if kernel.is_noise(term):
                 return kernel.amplitude(term) * (on_diagonal * self.noise_scale)[:, None]
             rows, none = np.vstack([self._rows(term), weights]), _no_columns(self._pool)
-            return np.asarray(
-                kernel.amplitude(term) * fused.sweep(self._pool, rows, none, none, False, lower)
-            )
+            return np.asarray(kernel.amplitude(term) * fused.sweep(self._pool, rows, none, False, lower))
 
         columns = [np.empty((len(self.y), 0))]
         for place, factor in enumerate(kernel.factors):

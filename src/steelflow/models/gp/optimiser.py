@@ -51,7 +51,7 @@ def _climb(
             promised = slope @ step - 0.5 * step @ curvature @ step
             if promised < tolerance or radius.max() < _SHORTEST_RADIUS:
                 return kernel.at(theta), True
-            bearable = max(tolerance, promised / 2)  # more rounding could hide the gain
+            bearable = max(tolerance, float(promised) / 2)  # more rounding could hide the gain
             if likelihood.single and not single_suffices(kernel.at(theta + step), X, noise_scale, bearable):
                 likelihood = Likelihood(kernel, X, y, noise_scale)
                 height = log_posterior(theta)

@@ -103,7 +103,7 @@ class TreeEnsemble(Storable, tag="trees"):
     def by_tree(self, matrix: Floats) -> Iterator[tuple[slice, NDArray[np.float32]]]:
         """Yield blocks of rows, with each tree's value (rows, trees)."""
         for rows, values in self._blocks(matrix, len(self)):
-            yield rows, values.T.copy()
+            yield rows, values.T
 
     def _blocks(self, matrix: Floats, trees: int) -> Iterator[tuple[slice, NDArray[np.float32]]]:
         """Yield blocks of rows, with the values (trees, rows) of the first so many trees."""
