@@ -27,6 +27,7 @@ workers = LocalWorkers()
 
 with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(workers.count) as threads:
     os.environ["STEELFLOW_HOME"] = folder  # for the checkpoints
-    results = [storage.loads(saved, tuple)[0] for saved in threads.map(workers.run, works_of(table, plan))]
+    outcomes = [storage.loads(saved, object) for saved in threads.map(workers.run, works_of(table, plan))]
+results = [result for each in outcomes for result, _ in (each if isinstance(each, list) else [each])]
 workers.close()
 render(assemble(study, table, plan, results, {}))

@@ -19,7 +19,7 @@ from steelflow.models.base import Model
 from steelflow.sample import Sample
 from steelflow.tables.table import Table
 from steelflow.tasks.work import Work
-from steelflow.tuning.training import Checkpoint, SearchConfig, train
+from steelflow.tuning.training import Checkpoint, SearchConfig, no_checkpoint, train
 
 if TYPE_CHECKING:  # a worker has no use for Prefect
     from steelflow.tasks.runner import Runner
@@ -38,6 +38,12 @@ def run_jobs(
     members = [AUTO, *learners] if plan.registered == AUTO and learners != [BASELINE] else []
     by_fold: dict[int, dict[str, Any]] = {}
     for work, outcome in runner.as_finished(works_of(table, plan)):
+        if work.function is run_each:
+            jobs = work.arguments[0]
+            yield from zip(
+                jobs, [outcome] * len(jobs) if isinstance(outcome, BaseException) else outcome, strict=True
+            )
+            continue
         job: Job = work.arguments[0]
         if not (work.function is run_and_save and job.model in members and _has_model(job, plan)):
             yield job, outcome
@@ -57,7 +63,13 @@ def run_jobs(
 
 
 def works_of(table: Table, plan: CvPlan) -> list[Work]:
-    return [work_of(job, table, plan) for job in plan.jobs]
+    """Return a work for each job. An equation's jobs share one, as each is quicker than a task's records."""
+    equations = [name for name in plan.models if family_named(name).kind == "equation"]
+    works = [work_of(job, table, plan) for job in plan.jobs if job.model not in equations]
+    for name in equations:
+        jobs = [job for job in plan.jobs if job.model == name]
+        works.append(Work(name, run_each, (jobs, *work_of(jobs[0], table, plan).arguments[1:]), cost=0))
+    return works
 
 
 def work_of(job: Job, table: Table, plan: CvPlan) -> Work:
@@ -81,6 +93,10 @@ def _joining(done: dict[str, Finished], table: Table, plan: CvPlan) -> Work | No
 
 def run_and_save(job: Job, sample: Sample, plan: CvPlan, lines: Ints, checkpoint: Checkpoint) -> Finished:
     return _saved(*run_job(job, sample, plan, checkpoint), sample, plan, lines)
+
+
+def run_each(jobs: list[Job], sample: Sample, plan: CvPlan, lines: Ints) -> list[Finished]:
+    return [run_and_save(job, sample, plan, lines, no_checkpoint) for job in jobs]
 
 
 def join_and_save(
