@@ -155,3 +155,24 @@ def test_prefects_records_can_be_sent_on_demand():
 
     inspect.signature(EventsWorker.drain_all).bind(timeout=1)
     assert "drain_all" in inspect.getsource(APILogHandler.flush)
+
+
+def test_a_new_prefect_database_is_the_one_that_prefect_would_make(tmp_path, spawn):
+    from steelflow.flows.server_database import create
+
+    theirs = spawn("prefect", "server", "database", "upgrade", "--yes", PREFECT_HOME=str(tmp_path))
+    create(tmp_path / "ours.db")
+    assert theirs.wait() == 0
+
+    def contents(name):
+        with closing(sqlite3.connect(tmp_path / name)) as connection:
+            schema = connection.execute("SELECT type, name, coalesce(sql, '') FROM sqlite_master").fetchall()
+            tables = [name for kind, name, _ in schema if kind == "table"]
+            return (
+                # Constraints come in the order of a set.
+                {name: sorted(line.strip(", \t") for line in sql.splitlines()) for _, name, sql in schema},
+                {name: connection.execute(f"SELECT count(*) FROM {name}").fetchone() for name in tables},
+                connection.execute("SELECT * FROM alembic_version").fetchall(),
+            )
+
+    assert contents("ours.db") == contents("prefect.db")

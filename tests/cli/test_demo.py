@@ -51,7 +51,7 @@ def test_prefect_has_a_record_of_every_task(demo_run):
             "WHERE f.name = 'compare simulated-ms' AND f.state_type = 'COMPLETED' "
             "AND t.name NOT LIKE '% joined'"
         ).fetchall()
-    assert tasks == [("COMPLETED",)] * (16 * 4)
+    assert tasks == [("COMPLETED",)] * (8 * 4 + 8)  # each learner's folds and final fit, and each equation
 
 
 def test_mlflow_has_every_model_fold_and_trial(trained):

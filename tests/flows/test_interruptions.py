@@ -7,16 +7,17 @@ import sqlite3
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 
 import pandas as pd
 import psutil
 import pytest
 from prefect.client.orchestration import get_client
 
-from steelflow import api, storage
+from steelflow import api
 from steelflow.tasks.work import cache_folder, prune_cache
 from steelflow.tasks.workers import local_workers
-from steelflow.tracking import store
+from steelflow.tracking import paths, store
 from steelflow.workspace import identity, is_locked
 
 KILL_POINTS = int(os.environ.get("STEELFLOW_KILL_POINTS", "2"))
@@ -34,6 +35,10 @@ def table(steels, tmp_path):
 
 def finished_jobs():
     return sum(len(path.name) == 32 for path in cache_folder().glob("*"))
+
+
+def logged_jobs():
+    return len(list(paths.artifacts().glob("*/models/*/artifacts/MLmodel")))
 
 
 def records(name="lab"):
@@ -77,7 +82,7 @@ def test_a_killed_run_resumes_to_the_same_records(point, unbroken, flows, table,
     # From before the first task to after the last, while the report is drawn and the model registered.
     progress = (point + draw.random()) / KILL_POINTS * (JOBS + 5)
     process = spawn(*COMMAND)
-    until(lambda: (cache_folder().parent / "leases").exists() and finished_jobs() >= min(progress // 1, JOBS))
+    until(lambda: (cache_folder().parent / "leases").exists() and logged_jobs() >= min(progress // 1, JOBS))
     time.sleep(draw.random() * 0.3 + max(0, progress - JOBS) * 0.7)
     family = psutil.Process(process.pid).children(recursive=True)
     process.kill()
@@ -98,13 +103,17 @@ def test_a_killed_run_resumes_to_the_same_records(point, unbroken, flows, table,
 
 
 def test_ctrl_c_leaves_no_process_and_nothing_running(spawn, until, workspace):
-    process = spawn(*COMMAND, "--seed=1")
-    until(lambda: finished_jobs() >= 2)
-    family = psutil.Process(process.pid).children(recursive=True)
-    os.killpg(process.pid, signal.SIGINT)
-    output = process.communicate(timeout=60)[0]
-    assert (process.returncode, "Interrupted" in output, "Traceback" in output) == (1, True, False), output
-    until(lambda: all_ended(family), 10)
+    # First while work is prefetched, and then in the flow.
+    for progress in (finished_jobs, logged_jobs):
+        process = spawn(*COMMAND, "--seed=1")
+        until(progress)
+        family = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=60)[0]
+        assert (process.returncode, "Interrupted" in output, "Traceback" in output) == (1, True, False), (
+            output
+        )
+        until(partial(all_ended, family), 10)
     assert "RUNNING" not in {status for _, status in records()}
     with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as database:
         states = database.execute("SELECT state_type FROM flow_run UNION SELECT state_type FROM task_run")
@@ -127,11 +136,11 @@ def test_a_killed_worker_fails_one_family_and_the_next_run_mends_it(flows, table
     assert set(records().values()) == {1}
 
 
-def test_a_worker_that_is_killed_while_idle_costs_no_task(until, tmp_path):
+def test_a_worker_that_is_killed_while_idle_costs_no_task(until):
     with local_workers(1) as workers:
 
         def worker_id():
-            return storage.loads(workers.run("os:getpid", storage.dumps(()), tmp_path), int)
+            return workers.call(os.getpid)
 
         first = worker_id()
         with local_workers(1) as inner:

@@ -76,7 +76,7 @@ Exp = Callable[[Any], Any]
 def matern12(r2: Any, shape: float, exp: Exp) -> tuple[Any, Any]:
     r = np.sqrt(r2)
     decay = exp(-r)
-    return decay, decay / (r + 1e-150)  # at r = 0 the slope only ever multiplies a zero
+    return decay, decay * r / (r2 + 1e-14)  # kept finite near r = 0, where it multiplies next to nothing
 
 
 def matern32(r2: Any, shape: float, exp: Exp) -> tuple[Any, Any]:

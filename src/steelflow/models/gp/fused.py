@@ -18,6 +18,8 @@ from steelflow.models.gp.factors import LEAST_EXPONENT, PROFILES
 _compiled = partial(compiled, fastmath=True)
 _inlined = njit(inline="always", fastmath=True, error_model="numpy")
 
+_LEAST_SINGLE = 1e-8  # the least correlation in single precision: see LEAST_EXPONENT
+
 PROFILE_CODES = {name: code for code, name in enumerate(PROFILES)}
 _matern12, _matern32, _matern52, _rbf, _rational_quadratic = map(_inlined, PROFILES.values())
 
@@ -81,6 +83,9 @@ def fill_stationary(
             for j in range(stop):
                 value[j], slope[j] = _rational_quadratic(r2[j], shape, _exp)
                 by_shape[j] = 0.5 * r2[j] * slope[j] - shape * np.log(1.0 + r2[j] * (0.5 / shape)) * value[j]
+        if layers.itemsize == 4:
+            for j in range(stop):
+                slope[j], value[j] = slope[j] * (value[j] > _LEAST_SINGLE), max(value[j], _LEAST_SINGLE)
         if shared:
             for j in range(stop):
                 slope[j] *= r2[j]

@@ -103,7 +103,8 @@ class FactorTable:
             return np.asarray(table.sum(axis=0)[:, None])
         if dot:
             return np.asarray((points @ table * points[:, self.places]).T)
-        points = points - points.mean(axis=1, keepdims=True)  # so that the three parts of a square stay small
+        # A square is taken in three parts, which nearly cancel: so keep them small, and in double.
+        table, points = table.astype(float, copy=False), points - points.mean(axis=1, dtype=float)[:, None]
         own, (first, second) = points[:, self.places], np.split(np.vstack([points, points**2]) @ table, 2)
         return np.asarray((second - 2 * own * first + own**2 * table.sum(axis=0)).T)
 

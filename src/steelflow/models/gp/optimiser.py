@@ -6,7 +6,7 @@ from scipy.optimize import lsq_linear
 from steelflow.arrays import Floats
 from steelflow.models.gp.kernels import Kernel
 from steelflow.models.gp.likelihood import Likelihood
-from steelflow.models.gp.precision import single_suffices
+from steelflow.models.gp.precision import ROUGH, single_suffices
 
 ROUGH_START_ROWS = 600  # above this, a third of the rows gives the start, for a tenth of the cost a step
 _FIRST_RADIUS, _LONGEST_RADIUS, _SHORTEST_RADIUS = 1.0, 2.0, 1e-4  # of a step, in each logarithm
@@ -18,7 +18,7 @@ def learn(
     """Return the best kernel near this one, and whether the search converged. The rows must be shuffled."""
     if not kernel.learnt and len(y) > ROUGH_START_ROWS:
         some = slice(len(y) // 3)
-        kernel, _ = learn(kernel, X[some], y[some], noise_scale[some], max_steps, max(tolerance, 0.5))
+        kernel, _ = learn(kernel, X[some], y[some], noise_scale[some], max_steps, max(tolerance, ROUGH))
     return _climb(kernel, X, y, noise_scale, max_steps, tolerance)
 
 
@@ -51,10 +51,11 @@ def _climb(
             promised = slope @ step - 0.5 * step @ curvature @ step
             if promised < tolerance or radius.max() < _SHORTEST_RADIUS:
                 return kernel.at(theta), True
-            bearable = max(tolerance, float(promised) / 2)  # more rounding could hide the gain
+            bearable = max(tolerance, min(float(promised) / 2, ROUGH))  # more rounding could hide the gain
             if likelihood.single and not single_suffices(kernel.at(theta + step), X, noise_scale, bearable):
-                likelihood = Likelihood(kernel, X, y, noise_scale)
-                height = log_posterior(theta)
+                likelihood, step = Likelihood(kernel, X, y, noise_scale), np.zeros(len(theta))
+                reached = log_posterior(theta)
+                break
             if (reached := log_posterior(theta + step)) > height:
                 break
             radius = np.minimum(radius, 0.4 * np.abs(step).max())

@@ -9,11 +9,12 @@ import numpy as np
 from steelflow.arrays import Floats
 from steelflow.models.gp.kernels import Kernel
 
+ROUGH = 0.5  # in log likelihood: too little to change what a fit predicts
 _FEWEST_ROWS = 400  # below which there is little time to save
 _EPSILON = float(np.finfo(np.float32).eps)
 
 
-def single_suffices(kernel: Kernel, X: Floats, noise_scale: Floats, tolerance: float = 0.5) -> bool:
+def single_suffices(kernel: Kernel, X: Floats, noise_scale: Floats, tolerance: float = ROUGH) -> bool:
     """Tell whether to use single precision for work that can bear this error in the log likelihood."""
     if len(X) < _FEWEST_ROWS:
         return False
