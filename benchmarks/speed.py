@@ -17,8 +17,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from generated_properties import creep_life, martensite_start
-from timing import STEELFLOW, best_of, free_port, row, run, run_watched, start_up
+from threadpoolctl import threadpool_limits
+from timing import STEELFLOW, best_of, free_port, row, run, run_watched, start_up, timed
 
+from steelflow.auto.model import Auto
 from steelflow.data.load import load_table
 from steelflow.study import Study
 
@@ -184,6 +186,24 @@ def large(installation, given):
     yield row("--models auto, 5,000 creep rows", seconds, note=errors_of(scores))
 
 
+def step(installation, given):
+    """One fit on either side of where the inner folds, and then the final model, become approximate."""
+    sample = load_table(str(path := installation.simulated(creep_life, 6000)), Study(table=str(path))).sample
+    new = sample.take(np.arange(4500, len(sample)))
+
+    def fitted(rows):
+        some = sample.take(np.arange(rows))
+        with threadpool_limits(1):
+            seconds, model = timed(Auto("rupture").fit, some.X, some.y, heats=some.heats, runout=some.runout)
+        return seconds, np.sqrt(np.mean((model.predict(new.X) - new.y) ** 2))
+
+    fitted(1000)  # to load what is compiled
+    for sizes in ((2050, 2200), (3950, 4050)):
+        (exact, exact_error), (approximate, error) = map(fitted, sizes)
+        note = f"RMSE {error:.4f} against {exact_error:.4f}"
+        yield row("fit auto to {1:,} creep rows, against {0:,}".format(*sizes), approximate, exact, note)
+
+
 def demo(installation, given):
     _ = installation.used
     yield row("demo", installation.run("demo", "demo"))
@@ -223,7 +243,7 @@ def engine(installation, given):
 
 
 EACH_TABLE = (auto, compare, overhead, predict, million, autogluon, stock)
-ONCE = (small, ui, suggest, demo, large, start, engine, scale, scale_creep)
+ONCE = (small, ui, suggest, demo, large, step, start, engine, scale, scale_creep)
 WITHOUT_PEER = (auto, compare, million, small, ui, suggest, demo, large)
 
 

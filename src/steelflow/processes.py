@@ -22,6 +22,8 @@ def own_process() -> None:
     """Say that this process runs steelflow and nothing else, unlike a user's script or notebook."""
     global _is_own
     _is_own = True
+    # NumPy and SciPy each have an OpenBLAS, whose idle threads would spin on the cores that the other needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # they sleep after 2**12 cycles
     tune_gc()
 
 
