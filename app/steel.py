@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from steelflow.answers.questions import label_of
 from steelflow.app.form import Form
 from steelflow.app.page import Page
 from steelflow.app.uploads import given_table
 from steelflow.steel.grades import Grade, all_grades, grade_named
 from steelflow.steel.names import ALLOYING, ELEMENTS
 from steelflow.tables.table import Column, Schema
-from steelflow.tables.user_units import user_unit, user_values
+from steelflow.tables.user_units import label_of, user_unit, user_values
 from steelflow.wording import figure
 
 _CONTENT = re.compile(rf"values\.({'|'.join(ELEMENTS)}) \(.+\)")  # the name of an element's field

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from steelflow.answers.predictor import QuantilePredictor, note_column
-from steelflow.answers.questions import as_new_heat, label_of, take
+from steelflow.answers.questions import as_new_heat, take
 from steelflow.arrays import Floats
 from steelflow.tables.table import Column, Query
-from steelflow.tables.user_units import user_values
+from steelflow.tables.user_units import label_of, user_values
 
 REFERENCE, HEAT, PREDICTION = "(reference)", "(this heat's own tests)", "(prediction)"
 _ORDERS = 32  # each is also taken backwards, which makes the values exact if inputs interact only in pairs

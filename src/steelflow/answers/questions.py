@@ -12,11 +12,9 @@ from steelflow.errors import InputError
 from steelflow.messages import Option, Part
 from steelflow.space.ranges import blaming, is_range, read_levels, read_range
 from steelflow.steel.names import CONDITIONS
-from steelflow.tables.headers import parse_header
 from steelflow.tables.quantities import MELTING_POINT
-from steelflow.tables.table import Column, Query
+from steelflow.tables.table import Query
 from steelflow.tables.units import convert, parse_quantity
-from steelflow.tables.user_units import user_header, user_unit
 
 NEW_HEAT = ""  # no tested heat has a blank id
 
@@ -91,12 +89,6 @@ def read_positive(given: str | float, unit: str, option: Part) -> float:
     if value <= 0:
         raise InputError(option, f" must be above zero, not {given}.")
     return value
-
-
-def label_of(column: Column) -> str:
-    """Return an input's header, with the unit of `user_values`."""
-    header, unit = user_header(column), user_unit(column)
-    return header if not unit or parse_header(header).unit else f"{header} ({unit})"
 
 
 def unnamed_heat() -> Query:

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import qmc
 
 from steelflow.answers.predictor import ANSWER_COLUMNS, LEVEL, QuantilePredictor, beside, central, note_column
-from steelflow.answers.questions import all_inputs, as_new_heat, label_of, take, with_inputs
+from steelflow.answers.questions import all_inputs, as_new_heat, take, with_inputs
 from steelflow.arrays import Floats
 from steelflow.display import Displayed, Outline
 from steelflow.errors import InputError
@@ -24,7 +24,7 @@ from steelflow.tables.headers import listed
 from steelflow.tables.numbers import parse_range
 from steelflow.tables.sheet import Sheet
 from steelflow.tables.table import Column, Query, Schema
-from steelflow.tables.user_units import user_values
+from steelflow.tables.user_units import label_of, user_values
 
 MOST_POINTS = 10_000  # of a sweep
 _HEATS = 512

@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike
 
 from steelflow.arrays import Floats
 from steelflow.steel.names import UNITS
+from steelflow.tables.headers import parse_header
 from steelflow.tables.table import Column
 from steelflow.tables.units import ATOMIC, MOLE_RATIO, convert
 
@@ -20,6 +21,12 @@ def user_header(column: Column) -> str:
         if column.role == "element" and column.unit in (ATOMIC, MOLE_RATIO)
         else column.header
     )
+
+
+def label_of(column: Column) -> str:
+    """Return an input's header, with the unit of `user_values`."""
+    header, unit = user_header(column), user_unit(column)
+    return header if not unit or parse_header(header).unit else f"{header} ({unit})"
 
 
 def user_values(column: Column, values: ArrayLike) -> Floats:

@@ -14,7 +14,7 @@ from steelflow.space.ranges import base_unit
 from steelflow.tables.headers import parse_header
 from steelflow.tables.table import Column, Schema
 from steelflow.tables.units import convert
-from steelflow.tables.user_units import user_header, user_unit, user_values
+from steelflow.tables.user_units import label_of, user_header, user_unit, user_values
 from steelflow.tables.write import check_output
 from steelflow.wording import decimals, figure
 
@@ -26,8 +26,7 @@ FORECASTS = ("predicted", "lower", "upper")
 
 def header_of(column: Column) -> str:
     """Return the user's header with its unit, so that the sheet needs no flag when it comes back."""
-    header, unit = user_header(column), user_unit(column)
-    return f"{header} ({unit})" if unit not in ("", "wt%") and not parse_header(header).unit else header
+    return user_header(column) if user_unit(column) == "wt%" else label_of(column)
 
 
 def in_user_unit(results: Sequence[float | None], schema: Schema) -> Floats:

@@ -101,7 +101,7 @@ class TreeEnsemble(Storable, tag="trees"):
         return totals
 
     def by_tree(self, matrix: Floats) -> Iterator[tuple[slice, NDArray[np.float32]]]:
-        """Yield blocks of rows, with each tree's value (rows, trees)."""
+        """Yield blocks of rows, with each tree's value (rows, trees). A copy of those is quicker to sort."""
         for rows, values in self._blocks(matrix, len(self)):
             yield rows, values.T
 
