@@ -72,6 +72,7 @@ def suggest(
     """Call `choose` for the batch that was prepared, and save it. The caller holds the campaign's turn."""
     suggested = None
     if batch.size:
+        runner.submitted += 1  # so that the server is kept until it has the task's record
         proposal = _propose(batch.round, choose)
         suggested = add_round(name, request, batch, proposal, path, force)
         for note in proposal.notes:

@@ -139,8 +139,9 @@ def serve(folder: Path) -> None:
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         # The default lets any web page that the user visits drive the server.
         PREFECT_SERVER_CORS_ALLOWED_ORIGINS=origin,
-        # One event at a time costs 40 ms a task. The interval is truncated to whole seconds, and zero spins.
-        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="200",
+        # A task's three events are stored together, and at once, since a command waits for the last.
+        # The interval, for any left over, is truncated to whole seconds, and zero spins.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="3",
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
         PREFECT_API_BLOCKS_REGISTER_ON_START="false",
         PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION="false",  # which imports every plug-in

@@ -40,7 +40,7 @@ def mlflow_ui(port: int | None = None) -> Iterator[tuple[str, dict[str, str]]]:
         return
     port = paths.free_ui_port() if port is None else port
     # This is what `mlflow server` would start, after loading all of it for itself first.
-    command = ["uvicorn", "mlflow.server.fastapi_app:app"]
+    command = ["steelflow.processes", "uvicorn", "mlflow.server.fastapi_app:app"]
     with (
         _serving(command, LOOPBACK, port, _app_settings()),
         lock(paths.ui_lock(port)),  # so that other commands link to this port
@@ -94,7 +94,7 @@ def _serving(
                 last_words = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2]
                 cause = full_disk() or last_words
                 raise SteelflowError(without_secrets(f"MLflow did not start: {cause} See {log}."))
-            time.sleep(0.1)
+            time.sleep(0.04)
         yield process
     finally:
         _end(process)

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import runpy
 import signal
 import sys
 import threading
@@ -52,3 +53,9 @@ def follow_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+if __name__ == "__main__":  # run another module, with the arguments that follow its name
+    own_process()
+    del sys.argv[0]
+    runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

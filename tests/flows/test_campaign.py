@@ -1,6 +1,9 @@
 import re
 import socket
+import sqlite3
+from contextlib import closing
 
+import pandas as pd
 import pytest
 
 from steelflow.api import campaign_sheet, start_campaign, suggest_tests
@@ -8,6 +11,9 @@ from steelflow.data.simulated import simulated_ms
 from steelflow.errors import InputError
 from steelflow.flows.campaign import campaign
 from steelflow.flows.server import prefect_server
+from steelflow.learning.campaign.proposal import propose
+from steelflow.learning.campaign.rounds import prepare
+from steelflow.learning.campaign.settings import BatchSettings
 from steelflow.tracking import store
 
 
@@ -63,3 +69,16 @@ def test_a_round_outlives_mlflow_being_down_and_a_scheduled_run_tracks_it_later(
         assert campaign(**parameters) is None
     rounds, count = tracked("gear")
     assert (sorted(rounds), count) == ([1, 2], 2)
+
+
+def test_the_command_chooses_as_python_does_and_leaves_its_tasks_record(spawn, workspace, tmp_path):
+    start_campaign("simulated-ms", name="gear", space={"C": "0.2..0.6", "Mn": 1})
+    batch, _ = prepare("gear", BatchSettings(furnaces=3), None, False)
+    expected = batch.candidates.X["C"].to_numpy()[propose(batch).rows]
+    command = spawn("steelflow", "campaign", "suggest", "gear", "--furnaces=3", "--out=sheet.csv")
+    assert command.wait() == 0, command.stdout.read()
+    assert pd.read_csv(tmp_path / "sheet.csv")["C"].tolist() == pytest.approx(expected)
+    with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as database:
+        assert database.execute("SELECT name, state_type FROM task_run").fetchall() == [
+            ("batch 1", "COMPLETED")
+        ]
