@@ -127,7 +127,8 @@ def autogluon(bench, given):
     sample, rows = bench.table.sample, bench.folder / "rows.csv"
     sample.X.assign(y=sample.y, bag=sample.groups % 5, fold=bench.table.folds).to_csv(rows, index=False)
     metric = "mae" if bench.table.schema.scale == "linear" else "rmse"
-    peer = ("uv", "run", "--quiet", "--script", Path(__file__).with_name("autogluon_peer.py"), rows, metric)
+    script = Path(__file__).with_name("autogluon_peer.py")
+    peer = (STEELFLOW.with_name("uv"), "run", "--quiet", "--script", script, rows, metric)
     peer_seconds, error = map(float, subprocess.check_output(peer).split()[-2:])
     note = f"{metric.upper()} {scores[metric]['auto']:.3f} against {error:.3f}"
     yield row(f"{bench.name}: --models auto, against AutoGluon", seconds, peer_seconds, note)
