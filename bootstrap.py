@@ -1,6 +1,6 @@
 """Set up .venv with the pinned versions, then run the app, the demo or the tests.
 
-It needs only Python 3.11 to 3.14.
+It needs only Python 3.14. Any other Python hands over to that one, if it is installed.
 
 python3 bootstrap.py app [--port N] [--no-browser]
 python3 bootstrap.py demo
@@ -11,11 +11,12 @@ python3 bootstrap.py test [PYTEST ARGUMENTS]
 import glob
 import os
 import platform
+import signal
 import subprocess
 import sys
 import sysconfig
 
-OLDEST, NEWEST = (3, 11), (3, 14)
+PYTHON = "3.14"  # CatBoost has no wheel for a newer one
 ROOT = os.path.dirname(os.path.realpath(__file__))
 VENV = os.path.join(ROOT, ".venv")
 SCRIPTS = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
@@ -34,16 +35,34 @@ def numbers(version):
     return tuple(int(part) for part in version.split(".")[:2] if part.isdigit())
 
 
+def version_of(python):
+    """Return the version of the Python that this command starts, or "" if it does not run."""
+    ask = python + ["-c", "import platform; print(platform.python_version())"]
+    try:
+        with open(os.devnull, "w") as nowhere:
+            return subprocess.check_output(ask, stderr=nowhere).decode().strip()
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def right_python():
+    """Return the command of an installed Python of the right version, or None."""
+    for python in (["python" + PYTHON], ["py", "-" + PYTHON], [script("python")]):
+        if numbers(version_of(python)) == numbers(PYTHON):
+            return python
+    return None
+
+
 def check_python():
     """Exit unless every dependency has a wheel for this Python."""
     kind = platform.python_implementation()
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
         kind = "free-threaded " + kind
-    if kind != "CPython" or not OLDEST <= numbers(platform.python_version()) <= NEWEST:
-        needed = "steelflow needs standard Python %d.%d to %d.%d" % (OLDEST + NEWEST)
+    if kind != "CPython" or numbers(platform.python_version()) != numbers(PYTHON):
         sys.exit(
-            "%s, and this is %s %s. Nothing was installed.\nRun bootstrap.py with one of those."
-            % (needed, kind, platform.python_version())
+            "steelflow needs standard Python %s, the newest that CatBoost is built for, and this is %s %s. "
+            "Nothing was installed.\nInstall that beside this one, and run bootstrap.py with it."
+            % (PYTHON, kind, platform.python_version())
         )
 
 
@@ -73,10 +92,8 @@ def check_venv():
     """Exit if another Python made .venv. It may hold the user's own packages, so it is theirs to delete."""
     if not os.path.exists(os.path.join(VENV, "pyvenv.cfg")):
         return
-    ask = [script("python"), "-c", "import platform; print(platform.python_version())"]
-    try:
-        version = subprocess.check_output(ask).decode().strip()
-    except (OSError, subprocess.CalledProcessError):
+    version = version_of([script("python")])
+    if not version:
         sys.exit("The Python that made %s no longer runs. Delete that folder, and run this again." % VENV)
     if numbers(version) != numbers(platform.python_version()):
         sys.exit(
@@ -109,7 +126,16 @@ def set_up(for_tests):
     subprocess.check_call([script("python"), "-m", "compileall", "-q", os.path.join(ROOT, "build")])
 
 
+def hand_over(python):
+    process = subprocess.Popen(python + [os.path.realpath(__file__)] + sys.argv[1:])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the other's to answer
+    return process.wait()
+
+
 def main():
+    other = numbers(platform.python_version()) != numbers(PYTHON) and right_python()
+    if other:
+        return hand_over(other)
     check_python()
     check_system()
     if sys.argv[1:2] not in (["app"], ["demo"], ["test"]):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import pandas as pd
 
@@ -35,8 +35,8 @@ from steelflow.workspace import Workspace, in_workspace
 if TYPE_CHECKING:
     from steelflow.answers.design.proposals import Design
 
-Texts: TypeAlias = str | Sequence[str] | None
-Space: TypeAlias = Mapping[str, str | float | Sequence[str | float]] | None
+type Texts = str | Sequence[str] | None
+type Space = Mapping[str, str | float | Sequence[str | float]] | None
 
 
 @in_workspace
@@ -101,7 +101,7 @@ def _summary(tables: Sequence[Table]) -> list[str]:
 
 
 def _candidates_path(candidates: "Source | Design | None") -> str | None:
-    if candidates is None or isinstance(candidates, Source):
+    if candidates is None or isinstance(candidates, str | Path | pd.DataFrame):
         return None if candidates is None else str(as_path(candidates))
     if candidates.proposals.empty:
         raise InputError("The design proposed no steel. ", candidates.obstacle)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
@@ -26,12 +26,12 @@ from steelflow.workspace import Workspace, in_workspace
 if TYPE_CHECKING:
     from steelflow.report.style import Chart, ImageKind
 
-Steels: TypeAlias = str | Path | pd.DataFrame | None
-FigureOut: TypeAlias = str | Path | BytesIO | None  # a buffer receives SVG
+type Steels = str | Path | pd.DataFrame | None
+type FigureOut = str | Path | BytesIO | None  # a buffer receives SVG
 _KINDS: "dict[str, ImageKind]" = {".svg": "svg", ".png": "png", ".pdf": "pdf"}
 EQUATIONS = "equations"
 Values = Mapping[str, str | float]
-Models: TypeAlias = str | RegisteredModel | Sequence[str | RegisteredModel]
+type Models = str | RegisteredModel | Sequence[str | RegisteredModel]
 
 
 class Asking(TypedDict, total=False):
@@ -126,7 +126,7 @@ def _side_by_side(
             columns |= value_columns(name, answer, "unit", "in_domain")
         return beside(given, columns | joint_verdict(answers))
 
-    return map(table_of, *map(queries, predictors))
+    return map(table_of, *map(queries, predictors), strict=True)
 
 
 def reference_of(model: str | RegisteredModel) -> str:

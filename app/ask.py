@@ -31,7 +31,7 @@ class Question:
     schema: Schema
 
     @classmethod
-    def of(cls, form: Form) -> "Question":
+    def of(cls, form: Form) -> Question:
         chosen = Choice.named(form.get("model", _FIRST))
         return cls(form, chosen, predictor_of(chosen.model, chosen.property).schema)
 
@@ -74,7 +74,7 @@ class Strip:
     scale: Scale
 
     @classmethod
-    def over(cls, values: list[float], scale: Scale) -> "Strip":
+    def over(cls, values: list[float], scale: Scale) -> Strip:
         scaled = to_scale(np.array(values, dtype=float), scale)
         scaled = scaled[np.isfinite(scaled)]
         return cls(scaled.min(), scaled.max(), scale) if len(scaled) else cls(0, 0, scale)
@@ -106,7 +106,7 @@ def _listed(question: Question, answer: pd.DataFrame) -> dict[str, Any]:
         "row": [str(at + 1) for at in first.index],
         **{header: own[header] for header in own.columns[:1]},
         f"predicted ({question.unit})".removesuffix(" ()"): first["predicted"],
-        "95% interval": list(map(between, first["lower"], first["upper"])),
+        "95% interval": list(map(between, first["lower"], first["upper"], strict=True)),
         "in domain": np.where(first["in_domain"], "yes", "NO"),
     }
     return {"table": pd.DataFrame(columns), "labels": [f"row {at}" for at in columns["row"]]}

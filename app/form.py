@@ -41,17 +41,17 @@ class Form(dict[str, str]):
     """The text of each field that is not blank."""
 
     @classmethod
-    def of(cls, fields: Iterable[tuple[str, str]]) -> "Form":
+    def of(cls, fields: Iterable[tuple[str, str]]) -> Form:
         # A pasted table may begin with a tab, for its empty first cell.
         return cls({name: text.strip(" \r\n") for name, text in fields if text.strip()})
 
     def address(self, path: str) -> str:
         return f"{path}?{urlencode(self)}" if self else path
 
-    def only(self, *settings: str) -> "Form":
+    def only(self, *settings: str) -> Form:
         return Form({name: text for name, text in self.items() if name.partition(".")[0] in settings})
 
-    def without(self, *names: str) -> "Form":
+    def without(self, *names: str) -> Form:
         return Form({name: text for name, text in self.items() if name not in names})
 
     def mapping(self, setting: str) -> dict[str, str]:
@@ -75,12 +75,12 @@ class Form(dict[str, str]):
                 found[name] = kind(text)
                 if not math.isfinite(found[name]):
                     raise ValueError(text)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 like = "a whole number, such as 5" if kind is int else "a plain number, such as 0.8"
                 raise InputError(Option(name), f" takes {like}, not {text!r}.") from None
         return found
 
-    def with_remedy(self, remedy: Remedy) -> "Form":
+    def with_remedy(self, remedy: Remedy) -> Form:
         name, value = field_of(remedy), remedy.value
         if name.startswith("role."):
             mark = str(value or "").removeprefix(_header(remedy))  # which cell means a run-out

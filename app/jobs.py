@@ -41,7 +41,7 @@ class Job:
     folder: Path
 
     @classmethod
-    def named(cls, name: str) -> "Job":
+    def named(cls, name: str) -> Job:
         if not re.fullmatch(r"[\da-f-]+", name) or not (_root() / name / "request.json").exists():
             raise InputError("This workspace has no such job.")
         return cls(_root() / name)

@@ -85,7 +85,7 @@ class TableReading:
     audit: Audit | None  # None until the reader has all that it needs
 
     @classmethod
-    def of(cls, page: Page) -> "TableReading":
+    def of(cls, page: Page) -> TableReading:
         form, first, audit = page.form, pd.DataFrame(), None
         if "table" in form:
             with page.catching("reading"):

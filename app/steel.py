@@ -38,7 +38,7 @@ class SteelFields:
     questions: dict[str, str]  # the address of each about this steel, by its path
 
     @classmethod
-    def of(cls, page: Page, schemas: Sequence[Schema], supplied: Collection[str] = ()) -> "SteelFields":
+    def of(cls, page: Page, schemas: Sequence[Schema], supplied: Collection[str] = ()) -> SteelFields:
         columns: dict[str, Column] = {}
         for schema in schemas:
             columns |= {c.name: c for c in schema.inputs if c.name not in (*columns, *supplied)}

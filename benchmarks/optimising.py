@@ -110,7 +110,7 @@ def ours(task, repeat):
             feature_map_for("physical", table.schema.property.recipe, sample, offered.X)
             for table, sample in zip(task.tables, samples, strict=True)
         ]
-        surrogates = tuple(map(Surrogate.of, maps, samples, kernels))
+        surrogates = tuple(map(Surrogate.of, maps, samples, kernels, strict=True))
         kernels[:] = [each.kernel for each in surrogates]
         points, random = surrogates[0].points(offered), np.random.default_rng([repeat, len(known)])
         search = GoalSearch(results, surrogates, offered, offered)

@@ -124,7 +124,7 @@ def _show_table(answer: "pd.DataFrame", steels: list[str], level: float, with_eq
     columns = {
         "steel": steels,
         f"predicted ({unit})" if unit else "predicted": list(map(cell, answer["predicted"])),
-        f"{level * 100:g}% interval": list(map(between, answer["lower"], answer["upper"])),
+        f"{level * 100:g}% interval": list(map(between, answer["lower"], answer["upper"], strict=True)),
         "in domain": ["yes" if inside else "NO" for inside in answer["in_domain"]],
     }
     if with_equations:

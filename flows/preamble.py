@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from steelflow.data.load import checksums, credited, load_sheet, load_table
 from steelflow.errors import IN_USE, InputError, SteelflowError, WriteError
@@ -30,8 +30,6 @@ if TYPE_CHECKING:  # each job imports only its own science
     from steelflow.learning.replay_settings import ReplayPlan
     from steelflow.papers.reproduction import Protocol, Reproduction
 
-Settings = TypeVar("Settings")
-Plan = TypeVar("Plan")
 Out = str | Path | None
 
 REPORT, CURVES, SUMMARY = "report.html", "curves.csv", "summary.csv"
@@ -40,7 +38,7 @@ COMPARISON_FILES = ("leaderboard.csv", "predictions.csv", REPORT)
 
 
 @dataclass(frozen=True)
-class Prepared(Generic[Settings, Plan]):
+class Prepared[Settings, Plan]:
     """A job whose table has been read, and whose input has passed every check that needs no records."""
 
     settings: Settings

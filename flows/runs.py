@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 from uuid import UUID
 
 import httpx
@@ -25,7 +25,7 @@ from prefect.states import Crashed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from steelflow.errors import SteelflowError
-from steelflow.flows.preamble import REPORT, Plan, Prepared, Settings, check_written, turn, write_files
+from steelflow.flows.preamble import REPORT, Prepared, check_written, turn, write_files
 from steelflow.flows.server import prefect_server
 from steelflow.listener import listener
 from steelflow.tasks.runner import Runner
@@ -34,8 +34,6 @@ from steelflow.tasks.workers import MAX_WORKERS, ClusterWorkers, Workers, local_
 from steelflow.tracking.journal import RecordedRun, finished_run
 from steelflow.wording import without_secrets
 from steelflow.workspace import full_disk, home, identity, is_alive, lease, writing_stores
-
-T = TypeVar("T")
 
 # For every flow's decorator. A task's thread only waits for a worker, so there may be many.
 FLOW_SETTINGS: dict[str, Any] = {"task_runner": ThreadPoolTaskRunner(MAX_WORKERS), "persist_result": False}
@@ -59,11 +57,8 @@ class JobResult:
         return self.folder / REPORT
 
 
-Result = TypeVar("Result", bound=JobResult)
-
-
 @dataclass
-class FlowJob(ABC, Generic[Settings, Plan, Result]):
+class FlowJob[Settings, Plan, Result: JobResult](ABC):
     """A job that runs unless an earlier result of it stands."""
 
     command: ClassVar[str]
@@ -110,7 +105,7 @@ class FlowJob(ABC, Generic[Settings, Plan, Result]):
         """Show the result in Prefect."""
 
 
-def in_new_flow(
+def in_new_flow[T](
     command: str,
     title: str,
     given: object,

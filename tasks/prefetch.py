@@ -9,14 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
-from typing import TypeVar
 
 from steelflow.processes import may_fork
 from steelflow.tasks.work import Work, on_one_thread
 from steelflow.tasks.workers import LocalWorkers, Workers
 from steelflow.workspace import write_atomically
-
-T = TypeVar("T")
 
 _begun: ContextVar[dict[str, Future[None]] | None] = ContextVar("begun", default=None)  # by each work's key
 
@@ -50,7 +47,7 @@ def take_over(work: Work) -> None:
 
 
 @contextmanager
-def called_early(function: Callable[..., T], *arguments: object) -> Iterator[Callable[[], T]]:
+def called_early[T](function: Callable[..., T], *arguments: object) -> Iterator[Callable[[], T]]:
     """Yield a getter of one short call's result. Only a forked worker starts fast enough to begin it now."""
     if not may_fork():
         yield partial(on_one_thread, function, *arguments)

@@ -4,7 +4,7 @@ import queue
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -17,8 +17,6 @@ from steelflow.tasks.prefetch import take_over
 from steelflow.tasks.work import Work, cached
 from steelflow.tasks.workers import Workers
 from steelflow.wording import without_secrets
-
-T = TypeVar("T")
 
 
 # Prefect's own cache holds pickles, and its keys do not cover the code that a task calls.
@@ -85,7 +83,7 @@ class Runner:
         self.submitted += 1
 
 
-def _next_of(finished: queue.SimpleQueue[T]) -> T:
+def _next_of[T](finished: queue.SimpleQueue[T]) -> T:
     while True:
         with suppress(queue.Empty):
             return finished.get(timeout=0.5)  # on Windows, Ctrl-C cannot interrupt a wait that has no timeout

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -20,8 +20,6 @@ from steelflow.errors import InputError, SteelflowError
 from steelflow.fingerprint import code_digest, digest
 from steelflow.tuning.training import Checkpoint, no_checkpoint
 from steelflow.workspace import home, write_atomically
-
-T = TypeVar("T")
 
 MAX_BYTES = 2 * 2**30
 MAX_AGE_SECONDS = 30 * 86400
@@ -102,7 +100,7 @@ def execute(function_name: str, arguments: bytes, code: str, checkpoints: Path |
     return storage.dumps(on_one_thread(function, *storage.loads(arguments, tuple)), packed=False)
 
 
-def on_one_thread(function: Callable[..., T], *arguments: object) -> T:
+def on_one_thread[T](function: Callable[..., T], *arguments: object) -> T:
     """Call it as tasks are: they share the cores out, and sums then round alike however many there are."""
     with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
         return function(*arguments)

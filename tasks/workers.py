@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
@@ -18,13 +18,11 @@ from steelflow.messages import Option
 from steelflow.processes import follow_parent, may_fork
 from steelflow.tasks.work import Work, execute
 
-T = TypeVar("T")
-
 MAX_WORKERS = 256
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-_kept: ContextVar["LocalWorkers | None"] = ContextVar("workers", default=None)
+_kept: ContextVar[LocalWorkers | None] = ContextVar("workers", default=None)
 
 
 class Workers(Protocol):
@@ -59,7 +57,7 @@ class LocalWorkers:
     def run(self, work: Work) -> bytes:
         return self.call(execute, *work.message(), work.checkpoints)
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: object) -> T:
         with self._free:
             with self._changing:
                 if self._stopped:

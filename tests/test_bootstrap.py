@@ -24,11 +24,14 @@ def bootstrap(monkeypatch, tmp_path):
     def set_up(for_tests):
         raise Installing
 
+    def hand_over(python):
+        sys.exit(f"handed over to {module.version_of(python)}")
+
     (tmp_path / "bootstrap.py").write_bytes((ROOT / "bootstrap.py").read_bytes())
     spec = importlib.util.spec_from_file_location("bootstrap", tmp_path / "bootstrap.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.set_up = set_up
+    module.set_up, module.hand_over = set_up, hand_over
     monkeypatch.setattr(sys, "argv", ["bootstrap.py", "demo"])
     return module
 
@@ -40,7 +43,8 @@ def refusal(bootstrap):
 
 
 @pytest.mark.parametrize("minor", range(9, 17))
-def test_it_takes_the_pythons_that_the_package_does(bootstrap, monkeypatch, minor):
+def test_it_takes_the_pythons_that_the_package_does(bootstrap, monkeypatch, minor, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))  # which holds no other Python
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["requires-python"]
     version = f"3.{minor}.1"
     monkeypatch.setattr(platform, "python_version", lambda: version)
@@ -48,6 +52,17 @@ def test_it_takes_the_pythons_that_the_package_does(bootstrap, monkeypatch, mino
         assert not refusal(bootstrap)
     else:
         assert f"this is CPython {version}" in refusal(bootstrap)
+
+
+def test_another_python_hands_over_to_the_right_one(bootstrap, monkeypatch):
+    right = platform.python_version()
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    monkeypatch.setattr(platform, "python_version", lambda: "3.15.1")
+    assert refusal(bootstrap) == f"handed over to {right}"
+
+
+def test_the_version_file_names_the_python_that_it_takes(bootstrap):
+    assert (ROOT / ".python-version").read_text("ascii").strip() == bootstrap.PYTHON
 
 
 def test_other_kinds_of_python_are_refused(bootstrap, monkeypatch):
@@ -88,9 +103,9 @@ def test_systems_without_wheels_are_refused(bootstrap, monkeypatch, system, mach
 def test_a_venv_of_another_python_is_refused_and_kept(bootstrap, monkeypatch, tmp_path):
     venv.create(tmp_path / ".venv", symlinks=sys.platform != "win32")
     assert not refusal(bootstrap)
-    made_by = platform.python_version()
-    monkeypatch.setattr(platform, "python_version", lambda: "3.13.0" if made_by < "3.13" else "3.12.0")
-    assert f"was made by Python {made_by}" in refusal(bootstrap)
+    with monkeypatch.context() as patch:
+        patch.setattr(bootstrap, "version_of", lambda python: "3.11.7")
+        assert "was made by Python 3.11.7" in refusal(bootstrap)
     for python in Path(bootstrap.SCRIPTS).glob("python*"):
         python.unlink()
     assert "no longer runs" in refusal(bootstrap)

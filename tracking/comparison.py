@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from steelflow import storage
-from steelflow.arrays import Ints
+from steelflow.arrays import Floats, Ints
+from steelflow.errors import InputError
 from steelflow.evaluation.comparison import Comparison
 from steelflow.evaluation.metrics import score
 from steelflow.evaluation.plan import CvPlan
@@ -182,11 +183,14 @@ def comparability_tags(client: MlflowClient, experiment: str, table: Table, fold
     schema, errors = table.schema, ErrorScale.of(table.schema)
     # Scores in °C equal those that earlier runs logged in K, and those in °F do not.
     unit = schema.error_unit if errors.multiplier == 1 else errors.unit
-    content = (schema.target.unit, unit, table.sample.y, folds)
-    label = data_digest(*content)[:8]
-    own = {_LABEL: label, _ALIASES: f"{label} {_format_1_label(content)}"}
     found = client.get_experiment_by_name(experiment)
-    for other in _studies(client, found.experiment_id) if found else ():
+    others, y = _studies(client, found.experiment_id) if found else [], table.sample.y
+    label = data_digest(schema.target.unit, unit, y, folds)[:8]
+    # Format 1 hashed a logarithm's last bit, which differs between processors.
+    alike = [y, *(each for each in _format_1_results(client, others) if data_digest(each) == data_digest(y))]
+    aliases = {_format_1_label((schema.target.unit, unit, each, folds)) for each in alike}
+    own = {_LABEL: label, _ALIASES: " ".join([label, *sorted(aliases)])}
+    for other in others:
         if _labels(other.data.tags) & _labels(own):
             return own | {_LABEL: other.data.tags[_LABEL]}
     return own
@@ -214,6 +218,15 @@ def _studies(client: MlflowClient, experiment_id: str) -> list[Run]:
 
 def _labels(tags: Mapping[str, str]) -> set[str]:
     return {tags[_LABEL], *tags.get(_ALIASES, "").split()}
+
+
+def _format_1_results(client: MlflowClient, studies: list[Run]) -> Iterator[Floats]:
+    """Yield the results behind each label that format 1 gave, where a study's table can still be read."""
+    runs = {run.data.tags[_LABEL]: run.info.run_id for run in studies if _ALIASES not in run.data.tags}
+    for run_id in runs.values():
+        with suppress(InputError):
+            if inputs := read_inputs(client, run_id):
+                yield inputs[0].sample.y
 
 
 def _format_1_label(content: object) -> str:

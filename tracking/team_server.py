@@ -74,7 +74,7 @@ def choose_database(folder: Path) -> Database:
 def _postgresql(given: str) -> Database:
     try:
         url = sqlalchemy.make_url(given)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     # A bare @ in a password would leave the rest of it in the host's name, which messages show.
     if url is None or url.get_backend_name() not in ("postgresql", "postgres") or given.count("@") > 1:

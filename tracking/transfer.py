@@ -248,7 +248,7 @@ def _check_contents(reader: Reader, folder: Path) -> None:
             if TABLE_FILE in files:  # the next comparison will read these
                 storage.loads(files[TABLE_FILE], Table, source)
                 Study.model_validate_json(files[STUDY_FILE])
-        except (InputError, OSError):
+        except InputError, OSError:
             raise
         except Exception as error:  # a saved object's attributes can be anything
             raise InputError(f"{source} has a damaged model or study ({type(error).__name__}).") from None

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 _FLAGS = {"units": "unit", "values": "set", "space": "set", "constraints": "constraint"}
 
@@ -43,7 +43,7 @@ class Remedy(Option):
         return others if value is None else others | {self.setting: value}
 
 
-Part: TypeAlias = str | Option
+type Part = str | Option
 
 
 class Message(str):
@@ -133,4 +133,4 @@ def one_note(*texts: str) -> str:
 
 def join_notes(*columns: Iterable[str]) -> list[str]:
     """Apply `one_note` to each row. Rows with the same notes share one value."""
-    return list(map(cache(one_note), *columns))
+    return list(map(cache(one_note), *columns, strict=True))

@@ -20,7 +20,7 @@ class Sample(Storable, tag="sample"):
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Ints | Bools) -> "Sample":
+    def take(self, rows: Ints | Bools) -> Sample:
         X = self.X.iloc[rows].reset_index(drop=True)
         return Sample(X, self.y[rows], self.heats[rows], self.runout[rows], self.groups[rows])
 
@@ -29,7 +29,7 @@ class Sample(Storable, tag="sample"):
         cells = self.X.set_axis(range(self.X.shape[1]), axis=1).assign(y=self.y)
         return np.asarray(pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0])
 
-    def stopped_at(self, clock: float) -> tuple["Sample", Ints]:
+    def stopped_at(self, clock: float) -> tuple[Sample, Ints]:
         """Return the tests as they stood when `clock` had passed, and the rows that were still running."""
         running = self.y > clock
         return replace(self, y=np.minimum(self.y, clock), runout=self.runout | running), np.flatnonzero(

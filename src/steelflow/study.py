@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, field_validator, model_validator
 
@@ -13,8 +13,6 @@ from steelflow.errors import InputError
 from steelflow.families import FAMILIES
 from steelflow.messages import Remedy, joined
 from steelflow.tables.options import ReadOptions
-
-Settings = TypeVar("Settings", bound=BaseModel)
 
 _NAME = re.compile(r"\w[\w-]{0,79}")
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]", re.IGNORECASE)  # no folder on Windows
@@ -117,7 +115,9 @@ class MultiTargetStudy(Study):
         return [target] if isinstance(target, str) else target
 
 
-def validated(kind: type[Settings], values: dict[str, Any], source: str = "") -> Settings:
+def validated[Settings: BaseModel](
+    kind: type[Settings], values: dict[str, Any], source: str = ""
+) -> Settings:
     """Build a settings value, or raise one InputError that lists what is wrong."""
     try:
         return kind.model_validate(values)
@@ -152,7 +152,9 @@ def build_comparison(source: str | Path) -> Study:
     return build_settings(MultiTargetStudy if targets_in(source) else Study, source, {})
 
 
-def build_settings(kind: type[Settings], source: str | Path, given: dict[str, Any]) -> Settings:
+def build_settings[Settings: BaseModel](
+    kind: type[Settings], source: str | Path, given: dict[str, Any]
+) -> Settings:
     """Build settings for a table, or from a STUDY.toml. Those `given` override the file's, unless None."""
     path = Path(source)
     given = {name: value for name, value in given.items() if value is not None}

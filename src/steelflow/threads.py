@@ -4,18 +4,16 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Piece = TypeVar("Piece")
-PieceResult = TypeVar("PieceResult")
 
 _FEWEST_PIECES = 3  # that repay the threads
 _borrowing = threading.Lock()  # BLAS's limit is process-wide, so only one caller at a time gets threads
 
 
-def in_threads(work: Callable[[Piece], PieceResult], pieces: Sequence[Piece]) -> list[PieceResult]:
+def in_threads[Piece, PieceResult](
+    work: Callable[[Piece], PieceResult], pieces: Sequence[Piece]
+) -> list[PieceResult]:
     """The results in order. It takes over BLAS's threads, so a worker that is limited to one stays so."""
     if len(pieces) < _FEWEST_PIECES:
         return list(map(work, pieces))

@@ -8,16 +8,14 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from steelflow.errors import IN_USE, SteelflowError, WriteError, write_error
 
 if TYPE_CHECKING:
     from filelock import FileLock
 
-Workspace: TypeAlias = str | Path | None
-P = ParamSpec("P")
-T = TypeVar("T")
+type Workspace = str | Path | None
 
 _ROOM_BYTES = 50 * 2**20  # a writer that fails frees what it wrote, so a full disk seldom shows zero
 _chosen: ContextVar[Path | None] = ContextVar("workspace", default=None)
@@ -41,7 +39,7 @@ def working_in(workspace: Workspace) -> Iterator[None]:
         _chosen.reset(token)
 
 
-def in_workspace(function: Callable[P, T]) -> Callable[P, T]:
+def in_workspace[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Make a function work in the workspace that its keyword `workspace` names."""
 
     @wraps(function)

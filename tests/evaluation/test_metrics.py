@@ -22,9 +22,7 @@ def test_scores_agree_with_other_libraries():
     lower, upper = stats.norm.interval(0.95, mean, deviation)
     found = score(y, np.zeros(500, bool), quantiles)
     crps = found.pop("crps")
-    assert crps == pytest.approx(
-        scoringrules.crps_normal(y, mean, deviation, backend="numpy").mean(), rel=0.005
-    )
+    assert crps == pytest.approx(scoringrules.crps_normal(y, mean, deviation).mean(), rel=0.005)
     assert found == pytest.approx(
         {
             "mae": metrics.mean_absolute_error(y, mean),
@@ -34,7 +32,7 @@ def test_scores_agree_with_other_libraries():
             "coverage": np.mean((lower <= y) & (y <= upper)),
             "coverage50": np.mean(np.abs(y - mean) <= stats.norm.ppf(0.75) * deviation),
             "interval_width": np.mean(upper - lower),
-            "interval_score": scoringrules.interval_score(y, lower, upper, 0.05, backend="numpy").mean(),
+            "interval_score": scoringrules.interval_score(y, lower, upper, 0.05).mean(),
         }
     )
 

@@ -41,7 +41,7 @@ def forked(job):
         status = 0
     except InputError:
         status = 2
-    except (SteelflowError, OSError):
+    except SteelflowError, OSError:
         status = 1
     finally:
         os._exit(status)

@@ -19,7 +19,11 @@ def value_columns(name: str, answer: pd.DataFrame, *more: str) -> dict[str, pd.S
 
 def joint_verdict(answers: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     """Return `in_domain`, which needs every model, and `note`, which says whose each remark is."""
-    notes = list(map(cache(partial(_joined, tuple(answers))), *(each["note"] for each in answers.values())))
+    notes = list(
+        map(
+            cache(partial(_joined, tuple(answers))), *(each["note"] for each in answers.values()), strict=True
+        )
+    )
     in_domain = np.all([each["in_domain"] for each in answers.values()], axis=0)
     return {"in_domain": in_domain, "note": note_column(notes, next(iter(answers.values())).index)}
 

@@ -40,7 +40,7 @@ class InputTransform(Storable, tag="input-transform"):
     knee: float | None = None  # where standardised contents start to be compressed
 
     @classmethod
-    def fitted(cls, X: pd.DataFrame, recipe: str) -> "InputTransform":
+    def fitted(cls, X: pd.DataFrame, recipe: str) -> InputTransform:
         given = X.loc[:, X.notna().any()]
         numbers = given.select_dtypes(["number", "bool"]).astype(float)
         floors = {
@@ -63,7 +63,7 @@ class InputTransform(Storable, tag="input-transform"):
         )
         return draft._standardised(X)
 
-    def made_robust(self, X: pd.DataFrame, y: Floats) -> "InputTransform":
+    def made_robust(self, X: pd.DataFrame, y: Floats) -> InputTransform:
         """Return a transform in which neither an ordinary residual nor a rare addition sets a steel apart.
 
         In a compiled table a zero mostly means "not reported". So an element that is often zero is level up
@@ -86,10 +86,10 @@ class InputTransform(Storable, tag="input-transform"):
                 levels[name] = float(values[traces].min())
         return self._levelled(X, levels)
 
-    def _levelled(self, X: pd.DataFrame, levels: dict[str, float]) -> "InputTransform":
+    def _levelled(self, X: pd.DataFrame, levels: dict[str, float]) -> InputTransform:
         return replace(self, trace_levels=levels, knee=_KNEE)._standardised(X)
 
-    def _standardised(self, X: pd.DataFrame) -> "InputTransform":
+    def _standardised(self, X: pd.DataFrame) -> InputTransform:
         encoder = Encoder.fitted(self._described(X), scaled=True)
         # Standardised, a rare level would lie far from every other row.
         sds = np.where([level is None for level in encoder.levels], encoder.sds, 0.5)

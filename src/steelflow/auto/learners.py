@@ -57,7 +57,7 @@ class Measurements:
     heats: Ints  # numbered from zero
     runout: Bools
 
-    def take(self, rows: Ints | Bools) -> "Measurements":
+    def take(self, rows: Ints | Bools) -> Measurements:
         return Measurements(*(values[rows] for values in vars(self).values()))
 
     def learning_rows(self, seed: int) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -54,21 +54,20 @@ class MemberPredictions(Storable, tag="member-predictions"):
         return [*means, *others]
 
     @staticmethod
-    def from_columns(columns: Floats) -> "MemberPredictions":
+    def from_columns(columns: Floats) -> MemberPredictions:
         """Rebuild the predictions from (rows, members + OTHER_COLUMNS)."""
         means, (*variances, known) = np.split(columns.T.copy(), [-OTHER_COLUMNS])
         return MemberPredictions(means, *variances, known=known > 0)  # type: ignore[misc]
 
-    def by_row(self) -> "MemberPredictions":
+    def by_row(self) -> MemberPredictions:
         return self
 
 
-Predictions = TypeVar("Predictions", bound=MemberPredictions, covariant=True)
-Chunk = tuple[Ints | slice, Callable[[], Predictions]]  # some rows, and how to predict them
+type Chunk[Predictions] = tuple[Ints | slice, Callable[[], Predictions]]  # some rows, and how to predict them
 
 
 @dataclass(frozen=True)
-class StackedEnsemble(Storable, Generic[Predictions]):
+class StackedEnsemble[Predictions: MemberPredictions](Storable):
     """Several models of one table, whose predictions `auto.stacking` weights."""
 
     members: ClassVar[tuple[str, ...]]

@@ -84,7 +84,7 @@ class VarianceCalibration(Storable, tag="variance-calibration"):
     multiples: Floats  # z, at each of the normal scores
 
     @classmethod
-    def fitted(cls, variances: Floats, errors: Floats, independent: int) -> "VarianceCalibration":
+    def fitted(cls, variances: Floats, errors: Floats, independent: int) -> VarianceCalibration:
         """Fit Student's t to out-of-fold `errors` (n,), which are worth `independent` separate ones."""
         weight = independent / max(len(errors), 1)
 
@@ -131,7 +131,7 @@ class Stacking(Storable, tag="stacking"):
     weights: Floats
     calibration: VarianceCalibration
 
-    def with_scatter(self, least: float) -> "Stacking":
+    def with_scatter(self, least: float) -> Stacking:
         """Return this with an aleatoric factor of at least `least`, which agreeing trees cannot remove."""
         factors = self.calibration.factors.copy()
         factors[0] = max(factors[0], least)
@@ -147,7 +147,7 @@ class OutOfFold:
     predictions: MemberPredictions
     shrinks_weights: bool
 
-    def take(self, chosen: Bools) -> "OutOfFold":
+    def take(self, chosen: Bools) -> OutOfFold:
         predictions = MemberPredictions(*(values[..., chosen] for values in vars(self.predictions).values()))
         return replace(self, rows=self.rows[chosen], folds=self.folds[chosen], predictions=predictions)
 

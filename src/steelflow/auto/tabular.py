@@ -52,7 +52,7 @@ class EquationMean(Storable, tag="equation-mean"):
         capped = pd.DataFrame({name: np.minimum(steels[name], ceilings.get(name, np.inf)) for name in steels})
         return np.asarray(np.mean([equation_on_scale(name, capped) for name in self.equations], axis=0))
 
-    def judged(self, misses: Floats) -> "EquationMean":
+    def judged(self, misses: Floats) -> EquationMean:
         """Return this mean with its usual error, from the measurements less its predictions."""
         bias = float(np.median(misses))
         return replace(self, bias=bias, sd=robust_sd(misses - bias) or None) if self.equations else self

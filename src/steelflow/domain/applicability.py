@@ -205,7 +205,7 @@ def _limits_of(column: Column, values: Floats) -> tuple[float, float, str]:
     """Return the ends of an input's domain, and its tested range in words."""
     if column.role == "element":
         values = values[~far_from_rest(values, "wt%")]  # a typo must not stretch the range
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
     ends = user_values(column, [low, high])
     tested = figure(ends[1], user_unit(column), digits=4)
     tested = f"{figure(ends[0], digits=4)} to {tested}" if low < high else f"always {tested}"

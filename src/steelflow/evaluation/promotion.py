@@ -58,7 +58,7 @@ class Loss:
     accumulated: float = 0.0
     allowed: float = TOLERANCE  # the widest allowance of any one promotion since the best; these never add up
 
-    def after(self, change: float, chance: float | None) -> tuple["Loss", bool]:
+    def after(self, change: float, chance: float | None) -> tuple[Loss, bool]:
         """Return the loss after a further change, and whether it is too great even given `chance`, if any."""
         accumulated = max((1 + self.accumulated) * (1 + change) - 1, 0.0)
         allowed = TOLERANCE if chance is None else max(self.allowed, chance)

@@ -25,7 +25,7 @@ class Attainment:
     ranked: bool  # something is to be maximised or minimised
 
     @classmethod
-    def of(cls, objective: Objective, results: Results) -> "Attainment":
+    def of(cls, objective: Objective, results: Results) -> Attainment:
         criteria, values = objective.wanted, objective.values(results.X, results.y, results.runout)
         shortfalls = np.zeros(len(values))
         for criterion, own in zip(criteria, values.T, strict=True):
@@ -42,13 +42,12 @@ class Attainment:
         """Return the feasible tests that no other beats on every objective, best on the first one first."""
         from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
-        rows = np.arange(len(self.feasible)) if rows is None else rows
-        rows = rows[self.feasible[rows]]
-        rows = rows[np.argsort(-self.utilities[rows, 0], kind="stable")]
-        if not len(rows):
-            return rows
-        first: Ints = NonDominatedSorting().do(-self.utilities[rows], only_non_dominated_front=True)
-        return rows[np.sort(first)]
+        met = np.flatnonzero(self.feasible) if rows is None else rows[self.feasible[rows]]
+        best: Ints = met[np.argsort(-self.utilities[met, 0], kind="stable")]
+        if not len(best):
+            return best
+        first: Ints = NonDominatedSorting().do(-self.utilities[best], only_non_dominated_front=True)
+        return best.take(np.sort(first))
 
     def score(self, rows: Ints) -> float:
         """Return the hypervolume of these tests as a share of that of all: 0 with none feasible, 1 at best.

@@ -54,7 +54,7 @@ class EqualHours:
     score: str
     hours: float
 
-    def at(self, share: float = 1.0) -> "pd.api.typing.DataFrameGroupBy":
+    def at(self, share: float = 1.0) -> pd.api.typing.DataFrameGroupBy:
         even = at_equal_hours(self.curves, self.hours)
         return even[even["round"] == round(share * STEPS)].groupby("strategy", sort=False)
 

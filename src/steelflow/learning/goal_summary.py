@@ -98,7 +98,7 @@ class GoalSummary:
         found["cost_saved" if self.in_hours else "tests_saved"] = self._saved(strategy).mean()
         return found | {f"last_{name}": ends[name].mean(skipna=False) for name in self.measures}
 
-    def _saved(self, strategy: str) -> "pd.Series[float]":
+    def _saved(self, strategy: str) -> pd.Series[float]:
         return self._arrivals[baseline_of(self.curves)][self._spent] - self._arrivals[strategy][self._spent]
 
     def rows(self) -> TextRows:

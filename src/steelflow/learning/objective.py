@@ -71,7 +71,7 @@ class Objective(Storable, tag="objective"):
         """Whether anything is to be maximised or minimised. If not, a test meets the goal or it does not."""
         return any(isinstance(criterion.goal, str) for criterion in self.wanted)
 
-    def for_long_lives(self) -> "Objective":
+    def for_long_lives(self) -> Objective:
         """Return the objective aimed at long lives, unless the user has named a region."""
         return self if self.at or self.long_life is not None else replace(self, long_life=LONG_LIFE)
 

@@ -86,7 +86,7 @@ def split(tables: Tables, config: ReplayConfig, number: int) -> tuple[Ints, Ints
     start = _fit_to_start(results, rest, config, count)[:count]
     known = finished[start].sum(axis=0)
     if min(len(test), *known) < LEAST_RESULTS or len(start) == len(rest):
-        which = f" of {tables[known.argmin()].schema.target.header!r}" if len(tables) > 1 else ""
+        which = f" of {tables[int(known.argmin())].schema.target.header!r}" if len(tables) > 1 else ""
         raise InputError(
             f"{tables[0].source} has {len(results)} rows, which gives {len(test)} results to score on, "
             f"{known.min()}{which} to start from and {len(rest) - len(start)} to choose among. A replay "

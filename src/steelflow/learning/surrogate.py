@@ -57,10 +57,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.prior_mean)
 
-    def take(self, rows: Ints | Bools | slice) -> "Points":
+    def take(self, rows: Ints | Bools | slice) -> Points:
         return Points(self.matrix[rows], self.prior_mean[rows], self.position[rows])
 
-    def __add__(self, other: "Points") -> "Points":
+    def __add__(self, other: Points) -> Points:
         return Points(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
@@ -115,7 +115,7 @@ class CompositionFeatureMap(FeatureMap, tag="composition-feature-map"):
     scales: Floats  # for each feature
 
     @classmethod
-    def fitted(cls, X: pd.DataFrame, recipe: Recipe, encoder: Encoder) -> "CompositionFeatureMap":
+    def fitted(cls, X: pd.DataFrame, recipe: Recipe, encoder: Encoder) -> CompositionFeatureMap:
         inputs = InputTransform.fitted(X, recipe.name)
         prior_mean = EquationMean(recipe.prior if inputs.recipe else (), dict(recipe.ceilings))
         indices = Encoder.fitted(_indices(X, inputs, prior_mean.predict(X, inputs)), scaled=True)
@@ -211,7 +211,7 @@ class Surrogate:
     feature_map: FeatureMap
 
     @classmethod
-    def of(cls, feature_map: FeatureMap, sample: Sample, earlier: Kernel | None = None) -> "Surrogate":
+    def of(cls, feature_map: FeatureMap, sample: Sample, earlier: Kernel | None = None) -> Surrogate:
         """Fit to the sample, starting the search from an `earlier` fit's kernel if there is one."""
         tested, runout = feature_map.points(sample.X, sample.heats), sample.runout
         departure = sample.y - tested.prior_mean
@@ -265,7 +265,7 @@ class Surrogate:
         misses = np.minimum(residuals**2 / variances, 9.0)
         return np.asarray((1 + nearness @ misses) / (1 + nearness.sum(axis=1)))
 
-    def with_pending(self, points: Points) -> "Surrogate":
+    def with_pending(self, points: Points) -> Surrogate:
         """Condition on pending tests at their predicted means, since variances do not depend on results."""
         if not len(points):
             return self

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from steelflow.errors import InputError
 from steelflow.storage import Storable
 
 Capability = Literal["quantiles", "censoring", "joint_covariance", "monotone", "heat_effect"]
-Rows: TypeAlias = pd.DataFrame | ArrayLike
+type Rows = pd.DataFrame | ArrayLike
 Setting = bool | int | float | str
 Settings = dict[str, Setting]
 

@@ -26,7 +26,7 @@ class Encoder(Storable, tag="encoder"):
     scaled: bool  # to zero mean and unit variance
 
     @classmethod
-    def fitted(cls, X: pd.DataFrame, *, scaled: bool = False) -> "Encoder":
+    def fitted(cls, X: pd.DataFrame, *, scaled: bool = False) -> Encoder:
         found: list[tuple[str, str | None, float, float]] = []
         for name in X:
             for level, values in _expand(X[name]):

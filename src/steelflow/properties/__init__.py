@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TypeVar
 
 from steelflow.errors import InputError, SteelflowError
 from steelflow.properties import ac1, ac3, bs, creep, derived, hardness, ms, other
@@ -15,7 +14,6 @@ from steelflow.properties.base import DomainRule, Doubt, Equation, Headers, Meas
 
 __all__ = ["PROPERTIES", "DomainRule", "Doubt", "Equation", "Headers", "MeasuredError", "Property", "Recipe"]
 
-T = TypeVar("T")
 
 ENTRY_POINTS = "steelflow.properties"
 _OWN = (
@@ -77,7 +75,7 @@ class _Registry(Mapping[str, Property]):
 PROPERTIES: Mapping[str, Property] = _Registry()
 
 
-def _named(noun: str, name: str, installed: Mapping[str, T]) -> T:
+def _named[T](noun: str, name: str, installed: Mapping[str, T]) -> T:
     if name not in installed:
         raise InputError(
             f"The {noun} {name!r} is not installed. There are {', '.join(installed)}. "

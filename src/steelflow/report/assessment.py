@@ -1,6 +1,7 @@
 """The document of a creep assessment, for a reviewer to check and sign."""
 
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,11 @@ def _data(assessment: Assessment) -> Section:
     tests = assessment.plan.tests
     nominal, main = checks.settings(tests), checks.main_temperatures(tests).index
     edges = [figure(hours / 1000) for hours in _DURATIONS]
-    bands = [f"under {edges[0]}", *map("{} to {}".format, edges, edges[1:]), f"{edges[-1]} or more"]
+    bands = [
+        f"under {edges[0]}",
+        *(f"{low} to {high}" for low, high in pairwise(edges)),
+        f"{edges[-1]} or more",
+    ]
     band = np.digitize(10**tests.y * (1 + 1e-9), _DURATIONS)
     groups = {
         celsius(each) + (" (main)" if each in main else ""): nominal == each for each in np.unique(nominal)
@@ -155,7 +160,7 @@ def _count(tests: Sample, rows: Bools) -> str:
     return f"{broken:,} ({unbroken:,})" if unbroken else f"{broken:,}" if broken else ""
 
 
-def _span(values: "pd.Series | np.ndarray") -> str:
+def _span(values: pd.Series | np.ndarray) -> str:
     return " to ".join(dict.fromkeys(map(figure, (values.min(), values.max()))))
 
 

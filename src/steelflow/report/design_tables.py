@@ -38,8 +38,11 @@ def design_tables(found: Design) -> dict[str, pd.DataFrame]:
         header, cells = f"{name} ({quantity.unit})" if quantity.unit else name, map(cell, shown[name])
         if f"{name}_lower" in shown and shown[f"{name}_lower"].notna().any():
             # In one column, so that a narrow terminal cannot part them.
-            intervals = map(between, shown[f"{name}_lower"], shown[f"{name}_upper"])
-            header, cells = f"{header} with 95% interval", map("{} ({})".format, cells, intervals)
+            intervals = map(between, shown[f"{name}_lower"], shown[f"{name}_upper"], strict=True)
+            header, cells = (
+                f"{header} with 95% interval",
+                map("{} ({})".format, cells, intervals, strict=True),
+            )
         columns.append((header, cells))
         if f"{name}_chance" in shown:
             columns.append(("in window", map(per_cent, shown[f"{name}_chance"])))

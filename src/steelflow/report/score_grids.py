@@ -87,7 +87,7 @@ class ScoreGrids:
             # Padded with spaces as wide as a digit, so that the scores before them line up.
             padded = [spread.ljust(max(map(len, spreads)), "\N{FIGURE SPACE}") for spread in spreads]
             scores = [self.text(model.scores[name], name) for model in models]
-            columns.append(list(map(Cell, scores, padded)))
+            columns.append(list(map(Cell, scores, padded, strict=True)))
         rows = list(zip(*columns, [Cell(duration(model.seconds)) for model in models], strict=True))
         caption = (
             "Pooled over all held-out rows, ± the standard deviation over folds. MAE is the mean absolute "

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -24,7 +24,6 @@ BLUE, PALE_BLUE, ORANGE, GREEN, RED = "#1f63a8", "#c5daef", "#c96a10", "#23804f"
 SERIES = (BLUE, ORANGE, GREEN, RED, "#7a52a3", "#1a9aa8", GREY)  # the order in which lines are coloured
 FULL, HALF = (10.0, 3.6), (4.9, 4.1)  # inches; halves sit side by side, and each fits a phone
 
-T = TypeVar("T")
 
 _drawing = threading.Lock()  # Matplotlib's style is process-wide
 _STYLE: dict[str, Any] = {
@@ -86,7 +85,7 @@ class Chart:
         return self.image("svg", simulated=simulated)
 
 
-def panel_charts(
+def panel_charts[T](
     name: str,
     caption: str,
     draw: Callable[[Sequence[T], Figure], None],

@@ -24,7 +24,9 @@ from steelflow.tables.user_units import user_values
 
 # From each content (wt%) upwards, the step between aims. Each is finer than a grade's usual tolerance.
 _STEPS = {0: 0.0005, 0.005: 0.001, 0.01: 0.002, 0.02: 0.005, 0.1: 0.01, 0.5: 0.05, 2: 0.1}
-_CONTENTS = tidy(np.concatenate([*map(np.arange, _STEPS, [*list(_STEPS)[1:], 100], _STEPS.values())]))
+_CONTENTS = tidy(
+    np.concatenate([*map(np.arange, _STEPS, [*list(_STEPS)[1:], 100], _STEPS.values(), strict=True)])
+)
 _HOURS = np.outer(10.0 ** np.arange(-4, 6), [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel()
 _DEGREES = 5
 _PUREST = {"C": 0.005, "Mn": 0.01, "Si": 0.01}  # wt%; a table's zero means too little to report

@@ -167,6 +167,6 @@ def _score(quantiles: Floats, limit: float) -> Floats:
     if math.isinf(limit):
         return np.full(len(quantiles), limit)
     above = np.clip((quantiles < limit).sum(axis=1), 1, len(SCORES) - 1)
-    lower, upper = np.take_along_axis(quantiles, above[:, None] + [-1, 0], axis=1).T
+    lower, upper = np.take_along_axis(quantiles, np.column_stack([above - 1, above]), axis=1).T
     share = (limit - lower) / np.maximum(upper - lower, 1e-9 * (abs(limit) or 1.0))
     return np.asarray(SCORES[above - 1] + share * (SCORES[1] - SCORES[0]))

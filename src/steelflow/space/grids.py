@@ -155,7 +155,7 @@ def shortfall(constraint: str, X: pd.DataFrame, schema: Schema) -> Floats:
     text = re.sub(r"(?<![\w.])([\d.]+(?:[eE][-+]?\d+)?+)\s*(?=[A-Za-z(])", r"\1*", text)
     try:
         tree = ast.parse(text, mode="eval").body
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         raise unreadable from None
     if not isinstance(tree, ast.Compare) or any(type(sign) not in _OPERATORS for sign in tree.ops):
         raise unreadable

@@ -11,7 +11,7 @@ import json
 import threading
 import zipfile
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,6 @@ _MODEL_MODULES = (
     *(f"models.{name}" for name in ("scatter_band", "creep_curves")),
 )
 
-T = TypeVar("T")
 
 _types: dict[str, type] = {}
 _tags: dict[type, str] = {}
@@ -76,7 +75,7 @@ def dumps(value: object, *, packed: bool = True) -> bytes:
     return buffer.getvalue()
 
 
-def loads(content: bytes, expected: type[T], source: str = "The file") -> T:
+def loads[T](content: bytes, expected: type[T], source: str = "The file") -> T:
     try:
         members = _unpack(content)
         document = json.loads(members["document.json"])

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from steelflow.tables.numbers import decimal_marks, is_number
 from steelflow.tables.sheet import Sheet, cell_text
 from steelflow.tables.workbooks import workbook_grids
 
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 
 _MARKS = {"point": ".", "comma": ","}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

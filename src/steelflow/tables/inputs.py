@@ -80,7 +80,7 @@ def read_elements(sheet: Sheet, headers: list[Header]) -> list[Input]:
 def _element(header: Header, content: Content) -> Input:
     """Read a blank as none, except for an element that nearly every other row has."""
     symbol, blank = header.meaning, content.given.are(Kind.BLANK) & ~content.unknown
-    share = (content.weight > 0).sum() / max((~content.unknown).sum(), 1)
+    share = (content.weight > 0).sum() / max(int((~content.unknown).sum()), 1)
     expected = not header.formula and share >= (
         _IN_EVERY_STEEL_SHARE if symbol in _IN_EVERY_STEEL else _NEARLY_ALL
     )
@@ -88,7 +88,7 @@ def _element(header: Header, content: Content) -> Input:
     kinds = np.where(unknown, Kind.PLAIN, content.given.kinds).astype(np.int8)
     remarks = _counted(replace(content.given, kinds=kinds), CONVENTIONS)
     if unknown.any():
-        remarks.insert(0, _convention(unknown.sum(), "blank: unknown"))
+        remarks.insert(0, _convention(int(unknown.sum()), "blank: unknown"))
     if not header.unit and content.given.unit == "wt%":
         remarks.append(assumed_unit("wt%"))
     column = numeric_column(header, symbol, "element", content.given, *remarks)

@@ -116,7 +116,7 @@ def _has_form(path: Path, command: str) -> bool:
         return bool(re.match(_FIGURES[suffix], path.read_bytes(), re.DOTALL))
     try:
         return bool(re.fullmatch(_HEADERS[command], ",".join(_untouched_headers(path)), re.DOTALL))
-    except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, CalamineError):
+    except ValueError, KeyError, csv.Error, zipfile.BadZipFile, CalamineError:
         return False
 
 

@@ -42,7 +42,7 @@ class Sheet:
         """Return the one header that a typed name means."""
         return find_header(self.headers, name, option, self.source)
 
-    def take(self, rows: Ints | Bools | slice) -> "Sheet":
+    def take(self, rows: Ints | Bools | slice) -> Sheet:
         return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True), lines=self.lines[rows])
 
     def text(self, header: str) -> pd.Series:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from steelflow.steel.names import TEMPERATURE
 from steelflow.tables.columns import column_in, only_column
 from steelflow.tables.files import Source, read_sheet
 from steelflow.tables.headers import parse_header, words
-
-T = TypeVar("T")
 
 _ROUNDING = 0.5  # K: tables give 600 °C as 873 K
 _PROOF = r"yield|proof|\b(ys|s ?y|re[hl]?|rp ?0? ?2)\b|dehngrenze|streckgrenze|屈服"
@@ -46,7 +43,7 @@ class Tensile:
         ends = [self.kelvin[~np.isnan(values)][-1] for values in self.having(self.proof, self.ultimate)]
         return np.asarray(kelvin > min(ends) + _ROUNDING)
 
-    def having(self, for_proof: T, for_ultimate: T) -> list[T]:
+    def having[T](self, for_proof: T, for_ultimate: T) -> list[T]:
         """Return those of two things whose strength the table gives."""
         pairs = (for_proof, self.proof), (for_ultimate, self.ultimate)
         return [thing for thing, values in pairs if not np.isnan(values).all()]

@@ -195,7 +195,7 @@ def _seconds(times: pd.Series | pd.DatetimeIndex) -> Floats:
 def _in_zone(shown: Floats, name: str) -> Floats:
     try:
         zone = ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(Option("time_zone"), f" {name!r} is not a zone such as Europe/Berlin.") from None
     if shown[0] > shown[-1]:
         return _in_zone(shown[::-1], name)[::-1]

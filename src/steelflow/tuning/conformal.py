@@ -31,7 +31,7 @@ class ConformalOffsets(Storable, tag="conformal-offsets"):
     @classmethod
     def fitted(
         cls, y: Floats, runout: Bools, median: Floats, ends: Floats | None = None, steels: int | None = None
-    ) -> "ConformalOffsets":
+    ) -> ConformalOffsets:
         """Fit to held-out predictions. `ends` (n, ENDS) are a model's own quantiles, never narrowed.
 
         Where whole `steels` were held out, it is their number that limits the level that ranks can show.

@@ -108,7 +108,7 @@ class TrialRunner:
         offsets = ConformalOffsets.fitted(validated.y, validated.runout, self._median, ends, steels)
         return offsets, self._median, perf_counter() - began
 
-    def _validated(self) -> "_Targets":
+    def _validated(self) -> _Targets:
         reached = [(rows.y, rows.runout, rows.groups) for _, rows in self.parts[: len(self._models)]]
         return _Targets(*(np.hstack(column) for column in zip(*reached, strict=True)))
 

@@ -57,7 +57,7 @@ class _Fit:
         rows = np.column_stack([(features - means) / sds, heats])
         results = Measurements(rows, tests.y, np.ones(len(rows)), heats, tests.runout)
         ended = results.take(~tests.runout)
-        start = _kernel(features.shape[1], others, repeats=heats.max() + 1 < len(heats))
+        start = _kernel(features.shape[1], others, repeats=int(heats.max()) + 1 < len(heats))
         search = GaussianProcess(start, max_steps=25, tolerance=0.3, learning_rows=_LEARNING_ROWS, seed=seed)
         process = fit_robustly(search.search(ended.X, ended.y, ended.noise_scale).kernel, results).process
 

@@ -41,7 +41,7 @@ class Trials:
     log_chances: Floats  # (n, requirements)
     violations: Floats  # zero for a steel that may be proposed
 
-    def take(self, rows: Any) -> "Trials":
+    def take(self, rows: Any) -> Trials:
         return Trials(self.X.iloc[rows].reset_index(drop=True), *(each[rows] for each in self.arrays))
 
     @property

@@ -57,7 +57,7 @@ _FOREST_TRUST = 1.0, 1.0, 0.5, 0.0
 class Surfaces(MemberPredictions):
     """Member predictions over distinct steels, then over the grid of temperatures and stresses."""
 
-    ensemble: "CreepEnsemble"
+    ensemble: CreepEnsemble
     prior: Floats  # at the grid's nodes
     longest_tested: Floats  # (steels, temperatures, 1): the log life up to which similar steels' tests vouch
     shares: Floats  # (steels, 1, 1), of the long-term correction

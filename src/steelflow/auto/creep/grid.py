@@ -42,7 +42,7 @@ class ConditionGrid(Storable, tag="condition-grid"):
     outer_nodes: tuple[int, int] = (len(_BEYOND_TEMPERATURE), len(_BEYOND_STRESS))  # at each end of each
 
     @classmethod
-    def round(cls, kelvin: Floats, stress: Floats) -> "ConditionGrid":
+    def round(cls, kelvin: Floats, stress: Floats) -> ConditionGrid:
         inverse, logarithm = inverse_temperature(kelvin), _log_stress(stress)
         nodes = _axis(
             np.linspace(inverse.min(), inverse.max(), _TEMPERATURES),
@@ -102,7 +102,7 @@ class ConditionGrid(Storable, tag="condition-grid"):
         outside = nodes - np.clip(nodes, moved[..., :1], moved[..., -1:])
         return interpolate(nodes, moved, surfaces) - exponents * outside
 
-    def locate(self, kelvin: Floats, stress: Floats) -> "Places":
+    def locate(self, kelvin: Floats, stress: Floats) -> Places:
         inverse, logarithm = inverse_temperature(kelvin), _log_stress(stress)
         (row, down), (column, along) = (
             cell(self.inverse_temperature, inverse),

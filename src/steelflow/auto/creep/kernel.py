@@ -110,14 +110,14 @@ class GriddedProcess(Storable, tag="gridded-process"):
         return self.process.kernel_.factors[ALIKE].between(steels[:, 1:], others[:, 1:])
 
     @cached_property
-    def _blocks(self) -> dict[int, "_Block"]:
+    def _blocks(self) -> dict[int, _Block]:
         return {}
 
     @cached_property
     def _middle(self) -> Floats:
         return np.asarray(self.process.posterior_.X[:, :CONDITION_COLUMNS].mean(axis=0))
 
-    def _routed(self, steels: Floats) -> Iterator[tuple[Bools, Floats, "_Block"]]:
+    def _routed(self, steels: Floats) -> Iterator[tuple[Bools, Floats, _Block]]:
         posterior = self.process.posterior_
         rows = np.column_stack([np.tile(self._middle, (len(steels), 1)), steels])
         numbers = posterior.blocks_of(rows)

@@ -43,7 +43,7 @@ class LongTermCorrection(Storable, tag="long-term-correction"):
     @classmethod
     def fitted(
         cls, later: Sample, predicted: Floats, longest_tested: Floats, lot_of_row: Ints, lots: int
-    ) -> "LongTermCorrection":
+    ) -> LongTermCorrection:
         """Estimate the table's share, then each lot's, from what became of the tests that were running."""
         beyond = np.maximum(predicted - longest_tested, 0.0)
         share = _table_share(later, predicted, beyond)

@@ -35,7 +35,7 @@ class LarsonMillerMean(Storable, tag="larson-miller-mean"):
     slopes: Floats  # heating, power, linear
 
     @classmethod
-    def fitted(cls, kelvin: Floats, stress: Floats, y: Floats, lots: Ints) -> "LarsonMillerMean":
+    def fitted(cls, kelvin: Floats, stress: Floats, y: Floats, lots: Ints) -> LarsonMillerMean:
         """Fit the slopes to differences within each lot, so that stronger steels do not flatten them."""
         centre = float(1 / np.mean(1 / kelvin)), float(np.exp(np.mean(np.log(stress))))
         terms = _terms(kelvin / centre[0], stress / centre[1])

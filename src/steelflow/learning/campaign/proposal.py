@@ -67,7 +67,7 @@ class Chooser:
     region: Specimens
 
     @classmethod
-    def fitted(cls, request: BatchRequest) -> "Chooser":
+    def fitted(cls, request: BatchRequest) -> Chooser:
         campaign, candidates = request.campaign, request.candidates
         # The same sample in every round, so that the rounds' uncertainties can be compared.
         order = np.random.default_rng(campaign.seed).permutation(len(candidates))

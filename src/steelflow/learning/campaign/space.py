@@ -48,13 +48,13 @@ class Candidates:
     ids: Labels  # of the heats; empty where there is none
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Candidates":
+    def of(cls, frame: pd.DataFrame) -> Candidates:
         return cls(frame.drop(columns=HEAT), frame[HEAT].to_numpy(dtype=np.str_))
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Ints | Bools) -> "Candidates":
+    def take(self, rows: Ints | Bools) -> Candidates:
         return Candidates(self.X.iloc[rows].reset_index(drop=True), self.ids[rows])
 
     def frame(self) -> pd.DataFrame:

@@ -26,7 +26,7 @@ class Standing:
     attainment: Attainment
 
     @classmethod
-    def of(cls, campaign: Campaign) -> "Standing":
+    def of(cls, campaign: Campaign) -> Standing:
         objective = campaign.purpose.objective(list(campaign.schemas.values()), ("optimise",))
         tests = [entry for entry in campaign.tests() if entry.has_result]
         return cls(campaign, objective, tests, Attainment.of(objective, campaign.results(tests)))
@@ -45,7 +45,7 @@ class Standing:
             if found.utilities.shape[1] > 1:
                 return found.front()
             rows = np.flatnonzero(found.feasible)
-            return rows[np.argsort(-found.utilities[rows, 0], kind="stable")][:_SHOWN]
+            return rows.take(np.argsort(-found.utilities[rows, 0], kind="stable")[:_SHOWN])
         closest = np.argsort(found.shortfalls, kind="stable")[:_SHOWN]
         return closest[np.isfinite(found.shortfalls[closest])]
 

@@ -196,7 +196,7 @@ class Campaign:
         values = np.array([outcome.counted for outcome in outcomes], dtype=float).reshape(shape)
         states = np.array([outcome.state for outcome in outcomes], dtype=str).reshape(shape)
         scales = (schema.scale for schema in self.schemas.values())
-        y = np.column_stack(list(map(to_scale, values.T, scales)))
+        y = np.column_stack(list(map(to_scale, values.T, scales, strict=True)))
         runout = ~np.isnan(y) & (states != "done")
         return Results(*frame_of(tests, self.schema), y, runout, np.isin(states, UNDER_WAY))
 
@@ -204,10 +204,10 @@ class Campaign:
         """Return one target's results so far, lower bounds included."""
         return self.results().sample(target)
 
-    def extended(self, entries: Sequence[LogEntry], batch: Round) -> "Campaign":
+    def extended(self, entries: Sequence[LogEntry], batch: Round) -> Campaign:
         return replace(self, entries=[*self.entries, *entries], rounds=[*self.rounds, batch])
 
-    def with_elements(self, elements: Collection[str]) -> "Campaign":
+    def with_elements(self, elements: Collection[str]) -> Campaign:
         """Return the campaign with these elements as inputs too. The tests so far have none of them."""
         if not elements:
             return self

@@ -38,7 +38,7 @@ class Partition(Storable, tag="partition"):
     block_of_group: Ints
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Floats, nearness: Floats, positions: Floats, most: int) -> "Partition":
+    def of(cls, kernel: Kernel, X: Floats, nearness: Floats, positions: Floats, most: int) -> Partition:
         """Divide the rows by their `nearness` (n, m) to the anchors, which lie at `positions` (m, any).
 
         No block has more than `most` rows.
@@ -117,7 +117,7 @@ class BlockedSignal(NamedTuple):
     parts: list[_Part]
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Floats, exact_rows: int, seed: int = 0) -> "BlockedSignal":
+    def of(cls, kernel: Kernel, X: Floats, exact_rows: int, seed: int = 0) -> BlockedSignal:
         """Choose such sizes that just over `exact_rows` take about as long as an exact solution."""
         most, count = np.clip([exact_rows // 2, exact_rows // 6], 1, [BLOCK_ROWS, ANCHORS]).tolist()
         anchors = X[np.random.default_rng(seed).permutation(len(X))[:count]]
@@ -157,7 +157,7 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
     log_likelihood: float
 
     @classmethod
-    def solved(cls, signal: BlockedSignal, y: Floats, noise_scale: Floats) -> "BlockedPosterior":
+    def solved(cls, signal: BlockedSignal, y: Floats, noise_scale: Floats) -> BlockedPosterior:
         unsolved, partition = np.empty(0), signal.partition
         posterior = cls(
             signal.kernel,

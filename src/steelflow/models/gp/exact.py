@@ -31,7 +31,7 @@ class ExactPosterior(Storable, tag="exact-posterior"):
     @classmethod
     def solved(
         cls, kernel: Kernel, X: Floats, y: Floats, noise_scale: Floats, factor: Floats | None = None
-    ) -> "ExactPosterior":
+    ) -> ExactPosterior:
         posterior = cls(kernel, X, y, noise_scale, np.empty(0), np.nan)
         posterior._factor = factor = posterior._factor if factor is None else factor
         posterior.weights = cholesky.solve(factor, y)
@@ -68,7 +68,7 @@ class ExactPosterior(Storable, tag="exact-posterior"):
         prior, cross = self.kernel.against(B), self.kernel.against(self.X)
         return lambda A: prior(A) - cross(A) @ solved
 
-    def extended(self, X: Floats, y: Floats, noise_scale: Floats) -> "ExactPosterior":
+    def extended(self, X: Floats, y: Floats, noise_scale: Floats) -> ExactPosterior:
         """Return the posterior of rows that start with its own. k more cost n²k work in place of n³."""
         n = len(self.y)
         below = cholesky.whiten(self._factor, self.kernel(X[n:], self.X).T).T

@@ -63,7 +63,7 @@ class Parameter(Storable, tag="hyperparameter"):
         """Return how many numbers an optimiser may change."""
         return 0 if self.fixed else len(self.values)
 
-    def moved_to(self, values: ArrayLike) -> "Parameter":
+    def moved_to(self, values: ArrayLike) -> Parameter:
         """Return a parameter with the same bounds and prior, and other values."""
         median = None if self.spread is None else self.median
         inside = np.clip(values, self.low, self.high)

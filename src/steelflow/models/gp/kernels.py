@@ -28,14 +28,14 @@ class Kernel(Storable, tag="kernel"):
             if not all(self.factors[place].is_scalar for place in term):
                 raise ValueError("White noise can be multiplied by constants only; use `noise_scale`.")
 
-    def __add__(self, other: "Kernel") -> "Kernel":
+    def __add__(self, other: Kernel) -> Kernel:
         return Kernel(self.factors + other.factors, self.terms + self._renumbered(other))
 
-    def __mul__(self, other: "Kernel") -> "Kernel":
+    def __mul__(self, other: Kernel) -> Kernel:
         terms = tuple(mine + theirs for mine in self.terms for theirs in self._renumbered(other))
         return Kernel(self.factors + other.factors, terms)
 
-    def _renumbered(self, other: "Kernel") -> tuple[Term, ...]:
+    def _renumbered(self, other: Kernel) -> tuple[Term, ...]:
         return tuple(tuple(len(self.factors) + place for place in term) for term in other.terms)
 
     @property
@@ -46,7 +46,7 @@ class Kernel(Storable, tag="kernel"):
     def theta(self) -> Floats:
         return np.log([value for each in self.free_parameters for value in each.values])
 
-    def at(self, theta: Floats) -> "Kernel":
+    def at(self, theta: Floats) -> Kernel:
         """Return this kernel with other values of its free hyperparameters, and the same priors."""
         values = iter(np.exp(theta))
 
@@ -56,7 +56,7 @@ class Kernel(Storable, tag="kernel"):
         factors = (replace(factor, parameters=tuple(map(move, factor.parameters))) for factor in self.factors)
         return Kernel(tuple(factors), self.terms, learnt=True)
 
-    def only(self, *terms: int) -> "Kernel":
+    def only(self, *terms: int) -> Kernel:
         """Return the sum of some of the terms, counted as written once brackets are multiplied out."""
         return replace(self, terms=tuple(self.terms[number] for number in terms))
 

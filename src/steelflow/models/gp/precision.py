@@ -1,7 +1,7 @@
 """When single precision will do. It halves the time and the memory of every pass over a covariance matrix.
 
 Rounding K moves the log likelihood by ½ tr((K⁻¹ - weights weightsᵀ) dK). No entry of K⁻¹ exceeds the inverse
-of the noise, and the error is within about ε Σ k(x, x) / noise: the more noise, the less rounding matters.
+of the noise, so the error goes with ε Σ Kᵢᵢ / noise: mostly a tenth of that, and at worst about twice.
 """
 
 import numpy as np
@@ -18,4 +18,4 @@ def single_suffices(kernel: Kernel, X: Floats, noise_scale: Floats, tolerance: f
     """Tell whether to use single precision for work that can bear this error in the log likelihood."""
     if len(X) < _FEWEST_ROWS:
         return False
-    return bool(_EPSILON * np.sum(kernel.diagonal(X) / noise_scale) < tolerance * kernel.noise)
+    return bool(_EPSILON * np.sum(kernel.diagonal(X) / noise_scale + kernel.noise) < tolerance * kernel.noise)

@@ -68,7 +68,7 @@ class TreeEnsemble(Storable, tag="trees"):
     bias: float = 0.0
 
     @classmethod
-    def of(cls, trees: Sequence[Nodes], inputs: int, bias: float = 0.0) -> "TreeEnsemble":
+    def of(cls, trees: Sequence[Nodes], inputs: int, bias: float = 0.0) -> TreeEnsemble:
         features, thresholds, children, values = (np.concatenate(part) for part in zip(*trees, strict=True))
         starts = np.cumsum([0, *(len(tree.features) for tree in trees)])
         order = level_order(features >= 0, children[features >= 0], starts)
