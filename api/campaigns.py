@@ -200,12 +200,14 @@ def suggest_tests(
     from steelflow.flows.preamble import turn
     from steelflow.flows.server import server_starting
     from steelflow.learning.campaign.proposal import propose
-    from steelflow.tasks.prefetch import called_early
+    from steelflow.tasks.work import on_one_thread
+    from steelflow.tasks.workers import local_workers
 
     logbook.load(name)  # refuses an unknown name before it becomes a lock file's
     with turn(f"{name}-campaign", listener().message):
         batch, path = prepare(name, request, out, force)
-        with server_starting(), called_early(propose, batch) as choose:
+        with server_starting(one_task=True), local_workers(1) as worker:
+            choose = worker.begin(on_one_thread, propose, batch)
             from steelflow.flows.campaign import suggest
             from steelflow.flows.runs import in_new_flow
 

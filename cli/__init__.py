@@ -90,13 +90,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _head_start(words: list[str]) -> AbstractContextManager[None]:
     """Have Prefect's server start on another core while a command that needs it imports its libraries."""
-    if words[:1] in (["compare"], ["assess"], ["learn"], ["reproduce"]) or words[:2] == [
-        "campaign",
-        "suggest",
-    ]:
+    suggests = words[:2] == ["campaign", "suggest"]
+    if suggests or words[:1] in (["compare"], ["assess"], ["learn"], ["reproduce"]):
         from steelflow.flows.server import head_start
 
-        return head_start()
+        return head_start(one_task=suggests)
     return nullcontext()
 
 

@@ -18,17 +18,17 @@ from steelflow.evaluation.outliers import describe_set_aside
 from steelflow.evaluation.plan import CvPlan
 from steelflow.evaluation.results import FINAL, FoldResult, Job, name_in_text
 from steelflow.evaluation.user_errors import ErrorScale
+from steelflow.families import family_named
 from steelflow.flows import champion
 from steelflow.flows.preamble import REPORT, check_written, prepare_comparison
 from steelflow.flows.runs import FLOW_SETTINGS, FlowJob, JobResult, link_to_mlflow, tell
 from steelflow.flows.targets import TargetsResult, prepare_targets
-from steelflow.report.comparison import render
 from steelflow.report.leaderboard import short_leaderboard
 from steelflow.report.model_card import ModelCard
 from steelflow.study import MultiTargetStudy, Study, build_comparison
 from steelflow.tables.summary import short_summary
 from steelflow.tables.write import csv_bytes, csv_frame
-from steelflow.tasks.comparison import run_jobs
+from steelflow.tasks.comparison import Finished, draw_report, run_jobs
 from steelflow.tasks.runner import Runner, describe
 from steelflow.tasks.work import Work
 from steelflow.tracking import registry, store
@@ -152,10 +152,13 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
             f"{scores['coverage']:.0%} inside the 95% interval, in {duration(result.seconds)}."
         )
 
-    def _train(self, runner: Runner, log: ComparisonLog) -> tuple[Comparison, bytes]:
-        """Run and log every job. Return the comparison, and the saved model that is to be registered."""
+    def _train(self, runner: Runner, log: ComparisonLog) -> tuple[Comparison, bytes, list[Finished]]:
+        """Run every job, and log the learners'.
+
+        Return the comparison, the saved model that is to be registered, and the equations' jobs.
+        """
         table, plan = self.prepared.table, self.prepared.plan
-        results, failures, final, tracking_fault = [], {}, b"", None
+        results, failures, final, equations, tracking_fault = [], {}, b"", [], None
         for job, outcome in run_jobs(runner, table, plan, log.failed_before):
             if isinstance(outcome, BaseException):
                 if job.model not in failures:
@@ -166,6 +169,9 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
                 _log(self._describe(outcome[0]))
                 if job == Job(plan.registered, FINAL):
                     final = outcome[1] or b""
+                if family_named(job.model).kind == "equation":
+                    equations.append(outcome)
+                    continue
             if tracking_fault is None:
                 try:
                     with store.reporting_faults():
@@ -182,15 +188,20 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
         ):
             tell(line)
         if tracking_fault:
-            where = self._write_unregistered(_render(comparison)[0])
+            where = self._write_unregistered(_files(comparison, draw_report(comparison)[0]))
             raise SteelflowError(
                 f"{tracking_fault}\n{where} No model was registered. "
                 "The same command logs the finished work once MLflow is back."
             )
-        return comparison, final
+        return comparison, final, equations
 
     def _register(
-        self, runner: Runner, log: ComparisonLog, comparison: Comparison, final: bytes
+        self,
+        runner: Runner,
+        log: ComparisonLog,
+        comparison: Comparison,
+        final: bytes,
+        equations: list[Finished],
     ) -> tuple[RecordedRun, registry.Version]:
         """Judge the new model against the champion, log the comparison, and give the model a version."""
         runs, client, name, plan = log.runs, log.runs.client, self.prepared.name, comparison.plan
@@ -205,7 +216,11 @@ class CompareJob(FlowJob[Study, CvPlan, ComparisonResult]):
             tell(judged.track_record)
             runs.log((), metrics={f"old_champion_{key}": value for key, value in judged.track_scores.items()})
             comparison = replace(comparison, plan=replace(plan, notes=(*plan.notes, judged.track_record)))
-        files, figures = _render(comparison)
+        drawn = runner.workers.begin(draw_report, comparison)
+        for outcome in equations:  # they were kept until now, when a core would otherwise be idle
+            log.log_job(*outcome)
+        report, figures = drawn()
+        files = _files(comparison, report)
         findings = Findings.of(comparison)
         paragraphs = [" ".join(text.split()) for text in findings.sentences]
         files[_FINDINGS] = "\n".join(paragraphs).encode()
@@ -275,10 +290,6 @@ def _card(comparison: Comparison, findings: Findings) -> ModelCard:
     return ModelCard(table.schema, model.model, len(table.sample), performance)
 
 
-def _render(comparison: Comparison) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """Return the comparison's files and its figures."""
-    page = render(comparison)
+def _files(comparison: Comparison, report: bytes) -> dict[str, bytes]:
     tables = {"leaderboard.csv": comparison.leaderboard, "predictions.csv": comparison.predictions}
-    return {name: csv_bytes(table) for name, table in tables.items()} | {
-        REPORT: page.html.encode()
-    }, page.figures
+    return {name: csv_bytes(table) for name, table in tables.items()} | {REPORT: report}

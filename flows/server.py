@@ -33,6 +33,7 @@ from steelflow.workspace import (
 
 STARTUP_SECONDS = 300
 PREFERRED_PORT = 4200
+_EVENTS_OF_A_TASK = 3
 # By default they poll the database every few seconds, on a core that training needs.
 _HOUSEKEEPING = ("CLEANUP_RECONCILER", "FOREMAN", "LATE_RUNS", "PAUSE_EXPIRATIONS", "REPOSSESSOR")
 _APART_ON_WINDOWS = ("CREATE_NEW_PROCESS_GROUP", "CREATE_NO_WINDOW")  # it ignores start_new_session
@@ -54,8 +55,11 @@ def api_address() -> str:
 
 
 @contextmanager
-def server_starting() -> Iterator[None]:
-    """Have the workspace's server start, without waiting for it, and keep it for as long as this lasts."""
+def server_starting(*, one_task: bool = False) -> Iterator[None]:
+    """Have the workspace's server start, without waiting for it, and keep it for as long as this lasts.
+
+    It stores the records of tasks once a second, which costs far less. `one_task` spares a job that wait.
+    """
     if os.environ.get("PREFECT_API_URL"):
         yield
         return
@@ -65,16 +69,16 @@ def server_starting() -> Iterator[None]:
             with writing_stores(), lock(folder / "gate.lock"):
                 held.enter_context(lease(folder / "leases"))
                 if not is_locked(folder / "running.lock"):
-                    process = _start(folder)
+                    process = _start(folder, _EVENTS_OF_A_TASK if one_task else 200)
             yield
     finally:
         with suppress(OSError):  # which would hide the reason why it could not start
             _await_exit(folder, process)
 
 
-def head_start() -> AbstractContextManager[None]:
+def head_start(*, one_task: bool) -> AbstractContextManager[None]:
     """Start the server before a job's input has been checked, if that will make or change nothing."""
-    return server_starting() if _is_up_to_date(home() / "prefect") else nullcontext()
+    return server_starting(one_task=one_task) if _is_up_to_date(home() / "prefect") else nullcontext()
 
 
 def _is_up_to_date(folder: Path) -> bool:
@@ -85,11 +89,11 @@ def _is_up_to_date(folder: Path) -> bool:
     return False
 
 
-def _start(folder: Path) -> subprocess.Popen[bytes]:
+def _start(folder: Path, batch: int) -> subprocess.Popen[bytes]:
     (folder / "address").unlink(missing_ok=True)
     with (folder / "server.log").open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "steelflow.flows.server", str(folder)],
+            [sys.executable, "-P", "-m", "steelflow.flows.server", str(folder), str(batch)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -124,7 +128,7 @@ def _await_exit(folder: Path, process: subprocess.Popen[bytes] | None) -> None:
             process.wait(1)
 
 
-def serve(folder: Path) -> None:
+def serve(folder: Path, batch: str) -> None:
     """Be the workspace's server, on loopback, until no command holds a lease on it."""
     try:
         listener = listen(PREFERRED_PORT)
@@ -139,9 +143,8 @@ def serve(folder: Path) -> None:
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
         # The default lets any web page that the user visits drive the server.
         PREFECT_SERVER_CORS_ALLOWED_ORIGINS=origin,
-        # A task's three events are stored together, and at once, since a command waits for the last.
-        # The interval, for any left over, is truncated to whole seconds, and zero spins.
-        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE="3",
+        # The interval is truncated to whole seconds, and zero spins.
+        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE=batch,
         PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
         PREFECT_API_BLOCKS_REGISTER_ON_START="false",
         PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION="false",  # which imports every plug-in
@@ -218,4 +221,4 @@ if __name__ == "__main__":
     tune_gc()
     gc.disable()  # until it has started: next to nothing that it makes till then is garbage
     with lock(Path(sys.argv[1]) / "running.lock"):
-        serve(Path(sys.argv[1]))
+        serve(Path(sys.argv[1]), sys.argv[2])

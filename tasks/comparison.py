@@ -10,6 +10,7 @@ from steelflow.answers.predictor import Predictor
 from steelflow.arrays import Floats, Ints
 from steelflow.auto.families import FamilyStack, family_weights, join_families
 from steelflow.domain.applicability import Domain
+from steelflow.evaluation.comparison import Comparison
 from steelflow.evaluation.jobs import run_job
 from steelflow.evaluation.plan import CvPlan
 from steelflow.evaluation.results import BACKTEST, FoldResult, Job
@@ -118,6 +119,14 @@ def refit_stack(
     """Do `promotion.refit` for a champion in which families have joined `auto`."""
     refitted = stack.refitted(train(AUTO, training, config, checkpoint).model, training)
     return refitted.predict(test.X, heats=test.heats)
+
+
+def draw_report(comparison: Comparison) -> tuple[bytes, dict[str, bytes]]:
+    """Return the report and its figures."""
+    from steelflow.report.comparison import render  # so that only the process that draws loads Matplotlib
+
+    page = render(comparison)
+    return page.html.encode(), page.figures
 
 
 def _has_model(job: Job, plan: CvPlan) -> bool:

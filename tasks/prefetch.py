@@ -4,15 +4,13 @@ That takes seconds, in which a core would be idle. Each piece is still a task of
 it done or under way.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import partial
 
-from steelflow.processes import may_fork
-from steelflow.tasks.work import Work, on_one_thread
-from steelflow.tasks.workers import LocalWorkers, Workers
+from steelflow.tasks.work import Work
+from steelflow.tasks.workers import Workers
 from steelflow.workspace import write_atomically
 
 _begun: ContextVar[dict[str, Future[None]] | None] = ContextVar("begun", default=None)  # by each work's key
@@ -44,13 +42,3 @@ def take_over(work: Work) -> None:
         future.cancel()
     if (own := begun.get(work.key)) and not own.cancelled():
         own.result()
-
-
-@contextmanager
-def called_early[T](function: Callable[..., T], *arguments: object) -> Iterator[Callable[[], T]]:
-    """Yield a getter of one short call's result. Only a forked worker starts fast enough to begin it now."""
-    if not may_fork():
-        yield partial(on_one_thread, function, *arguments)
-        return
-    with ThreadPoolExecutor(1) as thread, closing(LocalWorkers(1)) as worker:
-        yield thread.submit(worker.call, on_one_thread, function, *arguments).result

@@ -33,7 +33,7 @@ class Runner:
     def __init__(self, owner: str, workers: Workers) -> None:
         self.owner = owner  # the flow run's lease
         self.submitted = 0
-        self._workers = workers
+        self.workers = workers
         self._waiting: list[Work] = []
 
     def add(self, work: Work) -> None:
@@ -52,7 +52,7 @@ class Runner:
         done = 0
         while self._waiting or running or ready:
             self._waiting.sort(key=lambda work: -work.cost)
-            while self._waiting and len(running) < self._workers.count:
+            while self._waiting and len(running) < self.workers.count:
                 # Free tasks keep the caller busier than their worker. Left to the end, they idle every core.
                 beside_long = done and running and all(work.cost for work in running)
                 running.append(self._waiting.pop(-1 if beside_long and not self._waiting[-1].cost else 0))
@@ -78,7 +78,7 @@ class Runner:
 
     def _submit(self, work: Work, finished: queue.SimpleQueue[tuple[Work, PrefectFuture[Any]]]) -> None:
         # Quoted, so that Prefect does not search the arrays for futures.
-        future = compute.submit(quote(work), quote(self._workers))  # type: ignore[call-overload]
+        future = compute.submit(quote(work), quote(self.workers))  # type: ignore[call-overload]
         future.add_done_callback(lambda done: finished.put((work, done)))
         self.submitted += 1
 

@@ -5,9 +5,10 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Protocol
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
@@ -30,10 +31,14 @@ class Workers(Protocol):
 
     def run(self, work: Work) -> bytes: ...
 
+    def begin[T](self, function: Callable[..., T], *arguments: object) -> Callable[[], T]:
+        """Return a getter of a short call's result. A forked worker begins it now; any other is too slow."""
+        return partial(function, *arguments)
+
     def close(self) -> None: ...
 
 
-class LocalWorkers:
+class LocalWorkers(Workers):
     """Each worker has an executor to itself, so one that is killed loses only its own task.
 
     Where it is safe they are forked at once, which spares each a second of imports. If not, each is a new
@@ -48,7 +53,8 @@ class LocalWorkers:
         self._stopped = False
         self._changing = threading.Lock()
         self._free = threading.Semaphore(self.count)
-        if may_fork():
+        self._is_forked = may_fork()
+        if self._is_forked:
             code_digest()  # once for all
             for _ in range(self.count):
                 self._idle.put(executor := self._start(multiprocessing.get_context("fork")))
@@ -56,6 +62,13 @@ class LocalWorkers:
 
     def run(self, work: Work) -> bytes:
         return self.call(execute, *work.message(), work.checkpoints)
+
+    def begin[T](self, function: Callable[..., T], *arguments: object) -> Callable[[], T]:
+        if not self._is_forked:
+            return super().begin(function, *arguments)
+        future = (thread := ThreadPoolExecutor(1)).submit(self.call, function, *arguments)
+        thread.shutdown(wait=False)
+        return future.result
 
     def call[T](self, function: Callable[..., T], *arguments: object) -> T:
         with self._free:
@@ -107,7 +120,7 @@ def local_workers(count: int | None) -> Iterator[LocalWorkers]:
             _kept.reset(token)
 
 
-class ClusterWorkers:
+class ClusterWorkers(Workers):
     """Arguments and results travel as bytes, so the cluster needs no file system in common with us."""
 
     def __init__(self, address: str) -> None:

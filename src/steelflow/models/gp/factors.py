@@ -4,7 +4,8 @@ A stationary kernel's profile gives its correlation k and the slope -2 dk/dr² a
 r². It takes `exp` as an argument, so that one formula serves NumPy in predicting and Numba in fitting.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,11 +64,12 @@ class Parameter(Storable, tag="hyperparameter"):
         """Return how many numbers an optimiser may change."""
         return 0 if self.fixed else len(self.values)
 
-    def moved_to(self, values: ArrayLike) -> Parameter:
+    def moved_to(self, values: Iterable[float]) -> Parameter:
         """Return a parameter with the same bounds and prior, and other values."""
-        median = None if self.spread is None else self.median
-        inside = np.clip(values, self.low, self.high)
-        return Parameter(inside, self.low, self.high, spread=self.spread, median=median)
+        inside = tuple(min(max(value, self.low), self.high) for value in values)
+        moved = copy(self)  # the constructor's checks would take a tenth of a small table's search
+        vars(moved).update(values=inside, median=inside if self.spread is None else self.median)
+        return moved
 
 
 Exp = Callable[[Any], Any]

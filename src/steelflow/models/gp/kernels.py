@@ -48,7 +48,7 @@ class Kernel(Storable, tag="kernel"):
 
     def at(self, theta: Floats) -> Kernel:
         """Return this kernel with other values of its free hyperparameters, and the same priors."""
-        values = iter(np.exp(theta))
+        values = iter(np.exp(theta).tolist())
 
         def move(each: Parameter) -> Parameter:
             return each.moved_to([next(values) for _ in each.values]) if each.free else each
