@@ -1,6 +1,6 @@
 """Run the main job from fresh installs, and check that they understand each other's models.
 
-.venv/bin/python .ci/installs.py
+python .ci/installs.py
 
 "pinned" is pip with constraints.txt, and "plain" is pip alone, which takes the newest libraries.
 """

@@ -16,8 +16,9 @@ from filelock import FileLock
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-import steelflow  # noqa: F401  (turns telemetry off before any test imports Prefect or MLflow)
+from steelflow.processes import tune_gc  # this also turns telemetry off, before a test imports Prefect
 
+tune_gc()
 os.environ.setdefault("PREFECT_HOME", tempfile.mkdtemp(prefix="steelflow-tests-"))
 os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 

@@ -51,7 +51,7 @@ def test_the_prefect_server_is_out_of_reach_of_ctrl_c_on_windows(monkeypatch, tm
     monkeypatch.setattr(
         subprocess, "Popen", lambda _, **how: given.update(how) or SimpleNamespace(poll=lambda: 0)
     )
-    server._start(tmp_path)
+    server._start(tmp_path, 1)
     assert given["creationflags"] & 0x200
 
 
