@@ -199,7 +199,7 @@ def step(installation, given):
         return seconds, np.sqrt(np.mean((model.predict(new.X) - new.y) ** 2))
 
     fitted(1000)  # to load what is compiled
-    for sizes in ((2050, 2200), (3950, 4050)):
+    for sizes in ((2700, 2800), (3950, 4050)):
         (exact, exact_error), (approximate, error) = map(fitted, sizes)
         note = f"RMSE {error:.4f} against {exact_error:.4f}"
         yield row("fit auto to {1:,} creep rows, against {0:,}".format(*sizes), approximate, exact, note)

@@ -22,7 +22,7 @@ from steelflow.models.gp.refitting import Refitter
 from steelflow.models.trees.ensemble import TreeEnsemble, from_catboost, from_sklearn, single
 
 # An inner fold only measures errors, which these economies raise by about a hundredth.
-INNER_TREES, _INNER_EXACT_ROWS = 40, 1700
+INNER_TREES, _INNER_EXACT_ROWS = 40, 2200
 _LEARNING_ROWS, _POLISHING_ROWS = 900, 2200
 _ROWS_A_HEAT = 8  # enough to learn how a heat's own tests vary
 _TOLERANCE = 1.0  # in log probability

@@ -52,9 +52,11 @@ def test_a_search_ends_as_high_as_one_in_double_precision(sd, start, monkeypatch
 
 @pytest.mark.parametrize(("precise", "tolerance"), [(True, 1e-10), (False, 1e-3)])
 @pytest.mark.parametrize("rows", [ONES > 0, SCATTER < 1])
-def test_a_refit_is_a_plain_fit(rows, precise, tolerance):
+@pytest.mark.parametrize("exact_rows", [4000, 200])
+def test_a_refit_is_a_plain_fit(rows, exact_rows, precise, tolerance):
     kernel, y, scales = kernel_of(0.04), CURVE + 0.2 * SCATTER, np.exp(X[:, 2] / 3)
-    refitted = Refitter(kernel, X, ONES, 4000).fit(rows, y, scales, precise=precise)
-    plain = gp.GaussianProcess(kernel, normalise=False, max_steps=0).fit(X[rows], y[rows], scales[rows])
+    refitted = Refitter(kernel, X, ONES, exact_rows).fit(rows, y, scales, precise=precise)
+    plain = gp.GaussianProcess(kernel, normalise=False, max_steps=0, exact_rows=exact_rows)
+    plain.fit(X[rows], y[rows], scales[rows])
     assert_allclose(refitted.predict(X + 0.1), plain.predict(X + 0.1), atol=tolerance, rtol=0)
     assert_allclose(refitted.held_out(), plain.held_out(), atol=tolerance, rtol=0)

@@ -104,7 +104,8 @@ def _halve(counts: Ints, positions: Floats, most: int) -> list[Ints]:
 _ANCHOR_JITTER = 1e-8  # of each anchor's variance, since anchors may repeat
 
 
-_Part = tuple[Floats, Floats]  # a block's part of Fᵀ, and the lower triangle of its R without the noise
+type Signal = Callable[[Kernel, Floats], Floats]  # such as `lower_signal`
+type _Part = tuple[Floats, Floats]  # a block's part of Fᵀ, and the lower triangle of its R without the noise
 
 
 class BlockedSignal(NamedTuple):
@@ -117,13 +118,18 @@ class BlockedSignal(NamedTuple):
     parts: list[_Part]
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Floats, exact_rows: int, seed: int = 0) -> BlockedSignal:
-        """Choose such sizes that just over `exact_rows` take about as long as an exact solution."""
+    def of(
+        cls, kernel: Kernel, X: Floats, exact_rows: int, seed: int = 0, signal: Signal = lower_signal
+    ) -> BlockedSignal:
+        """Choose such sizes that just over `exact_rows` take about as long as an exact solution.
+
+        The blocks have the precision that `signal` gives them.
+        """
         most, count = np.clip([exact_rows // 2, exact_rows // 6], 1, [BLOCK_ROWS, ANCHORS]).tolist()
         anchors = X[np.random.default_rng(seed).permutation(len(X))[:count]]
         cross, factor = kernel(X, anchors), _factorise_anchors(kernel, anchors)
         partition = Partition.of(kernel, X, _nearness(kernel, anchors, cross), factor, most)
-        parts = [_part(kernel, X[rows], cross[rows], factor) for rows in partition.members]
+        parts = [_part(signal(kernel, X[rows]), cross[rows], factor) for rows in partition.members]
         return cls(kernel, X, anchors, partition, parts)
 
 
@@ -289,7 +295,9 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
         if number not in self._blocks:
             kernel, rows = self.kernel, self.partition.members[number]
             X = self.X[rows]
-            features, rest = part or _part(kernel, X, kernel(X, self.anchors), self._anchor_factor)
+            features, rest = part or _part(
+                lower_signal(kernel, X), kernel(X, self.anchors), self._anchor_factor
+            )
             factor = cholesky.factorise(
                 lambda: with_noise(rest.copy(), kernel, self.noise_scale[rows]), size=kernel.diagonal(X).max()
             )
@@ -297,9 +305,9 @@ class BlockedPosterior(Storable, tag="blocked-posterior"):
         return self._blocks[number]
 
 
-def _part(kernel: Kernel, X: Floats, cross: Floats, anchor_factor: Floats) -> _Part:
-    features = cholesky.whiten(anchor_factor, cross.T)
-    return features, lower_signal(kernel, X) - features.T @ features
+def _part(signal: Floats, cross: Floats, anchor_factor: Floats) -> _Part:
+    features = cholesky.whiten(anchor_factor, cross.T).astype(signal.dtype, copy=False)
+    return features, signal - features.T @ features
 
 
 def _nearness(kernel: Kernel, anchors: Floats, cross: Floats) -> Floats:

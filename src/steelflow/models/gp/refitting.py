@@ -13,15 +13,18 @@ from steelflow.models.gp.process import GaussianProcess
 
 
 class Refitter:
-    """It evaluates the kernel once. Only a `precise` fit is sure to be in double precision."""
+    """It evaluates the kernel once, in single precision where that will do. A `precise` fit is in double."""
 
     def __init__(self, kernel: Kernel, X: Floats, noise_scale: Floats, exact_rows: int) -> None:
         self._kernel, self._X, self._exact_rows = kernel, X, exact_rows
-        self._signal = _signal(kernel, X, noise_scale) if len(X) <= exact_rows else None
+        rough = _single_signal if single_suffices(kernel, X, noise_scale) else lower_signal
+        self._is_single = rough is _single_signal
+        self._signal = rough(kernel, X) if len(X) <= exact_rows else None
 
         @lru_cache(maxsize=1)
-        def blocked(rows: bytes) -> BlockedSignal:
-            return BlockedSignal.of(kernel, X[np.frombuffer(rows, bool)], exact_rows)
+        def blocked(rows: bytes, again: bool) -> BlockedSignal:
+            signal = lower_signal if again else rough
+            return BlockedSignal.of(kernel, X[np.frombuffer(rows, bool)], exact_rows, signal=signal)
 
         self._blocked = blocked
 
@@ -31,16 +34,15 @@ class Refitter:
         return process.fit(self._X[rows], y[rows], noise_scale[rows], self._signal_of(rows, precise))
 
     def _signal_of(self, rows: Bools, precise: bool) -> Floats | BlockedSignal | None:
+        again = precise and self._is_single
         if rows.sum() > self._exact_rows:
-            return self._blocked(rows.tobytes())
-        if self._signal is None or (precise and self._signal.dtype == np.float32):
+            return self._blocked(rows.tobytes(), again)
+        if self._signal is None or again:
             return None
         return self._signal if rows.all() else self._signal[rows].compress(rows, axis=1)
 
 
-def _signal(kernel: Kernel, X: Floats, noise_scale: Floats) -> Floats:
-    if not single_suffices(kernel, X, noise_scale):
-        return lower_signal(kernel, X)
+def _single_signal(kernel: Kernel, X: Floats) -> Floats:
     from steelflow.models.gp.likelihood import Likelihood  # loads Numba
 
-    return Likelihood(kernel, X, np.zeros(len(X)), noise_scale, single=True).signal().copy()
+    return Likelihood(kernel, X, np.zeros(len(X)), np.ones(len(X)), single=True).signal().copy()
