@@ -13,12 +13,12 @@ from steelflow.models.gp.process import GaussianProcess
 
 
 class Refitter:
-    """It evaluates the kernel once, in single precision where that will do. A `precise` fit is in double."""
+    """It evaluates the kernel in single precision where that will do, and again in double if `precise`."""
 
     def __init__(self, kernel: Kernel, X: Floats, noise_scale: Floats, exact_rows: int) -> None:
         self._kernel, self._X, self._exact_rows = kernel, X, exact_rows
-        rough = _single_signal if single_suffices(kernel, X, noise_scale) else lower_signal
-        self._is_single = rough is _single_signal
+        self._is_single = single_suffices(kernel, X, noise_scale)
+        rough = _single_signal if self._is_single else lower_signal
         self._signal = rough(kernel, X) if len(X) <= exact_rows else None
 
         @lru_cache(maxsize=1)
